@@ -1,0 +1,28 @@
+// Bundles the CLI, the worker and the library. Code behind a dynamic import becomes its own chunk, so a run loads
+// only the drivers it uses. `dependencies` stay external; what the source takes from `devDependencies` is inlined.
+import { chmodSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
+// Installed for its types, inlined for start-up time.
+const inlined = new Set(['zod']);
+const entries = { rivet: 'src/cli/main.ts', worker: 'src/extract/worker.ts', index: 'src/index.ts' };
+
+rmSync('dist', { recursive: true, force: true });
+await build({
+  entryPoints: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path))),
+  outdir: 'dist',
+  bundle: true,
+  splitting: true,
+  minify: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.19',
+  external: [...Object.keys(manifest.dependencies).filter((name) => !inlined.has(name)), 'pg-native'],
+  define: { BUILD: JSON.stringify({ version: manifest.version, commit: 'unknown' }) },
+  banner: {
+    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
+  },
+  logLevel: 'warning',
+});
+if (existsSync('dist/rivet.js')) chmodSync('dist/rivet.js', 0o755);

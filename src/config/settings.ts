@@ -1,0 +1,152 @@
+// A config after validation, with every default filled in. All of it is plain JSON, so it crosses threads and
+// processes; secrets stay behind their references until an endpoint or a store is opened.
+import type { ColumnType } from '../columns/types.ts';
+
+export type Engine = 'postgres' | 'mysql' | 'mssql' | 'mongo' | 'oracle';
+
+export interface Config {
+  /** Absolute. */
+  path: string;
+  directory: string;
+  source: SourceSettings;
+  exports: ExportSettings[];
+  parallelExports: boolean;
+  parallelExportProcesses: boolean;
+}
+
+export interface SourceSettings {
+  engine: Engine;
+  connection:
+    | { kind: 'url'; url: string }
+    | { kind: 'url_env'; variable: string }
+    | { kind: 'url_file'; path: string }
+    | { kind: 'fields'; host: string; port: number; user: string; database: string; password?: SecretReference };
+  /** The `--param` values, for `${NAME}` in a URL that is read later. */
+  params: Record<string, string>;
+  tls?: TlsSettings;
+  mongo?: { json: 'relaxed' | 'canonical'; readConcern: 'server' | 'snapshot'; noCursorTimeout: boolean };
+}
+
+export type SecretReference = { value: string } | { variable: string };
+
+/** The `accept_invalid_*` keys are already folded into `mode`. */
+export interface TlsSettings {
+  mode: 'disable' | 'require' | 'verify-ca' | 'verify-full';
+  /** Absolute. */
+  caFile?: string;
+}
+
+export type Relation =
+  /** `quoted` says that the user quoted the part, so that the engine must not fold its case. */
+  | { kind: 'table'; schema?: NamePart; table: NamePart }
+  /** `template` is the text before `${NAME}` substitution. */
+  | { kind: 'query'; sql: string; template: string };
+
+export interface NamePart {
+  name: string;
+  quoted: boolean;
+}
+
+export type Settle = { kind: 'auto' } | { kind: 'after'; seconds: number; column?: string };
+
+export interface ChunkedStrategy {
+  kind: 'chunked';
+  /** `auto`: no key was named, so the planner takes one from the catalog. */
+  cut:
+    | { kind: 'auto' }
+    | { kind: 'range'; column: string }
+    | { kind: 'keyset'; columns: string[]; incremental: boolean; settle?: Settle };
+  size: number;
+  sizeMemoryMb?: number;
+  count?: number;
+  byDays?: number;
+  checkpoint: boolean;
+  maxAttempts?: number;
+}
+
+/** How an export is cut into slices. MongoDB's `page_size` and `resume` arrive as a keyset on `_id`. */
+export type Strategy =
+  | { kind: 'full' }
+  | { kind: 'incremental'; column: string; fallbackColumn?: string; settle?: Settle }
+  | { kind: 'time_window'; column: string; columnType: 'timestamp' | 'unix'; days: number }
+  | ChunkedStrategy;
+
+export interface Tuning {
+  profile: 'fast' | 'balanced' | 'safe';
+  /** Rows per fetch: fixed, or only until the row width is known when `batchSizeMemoryMb` is set. */
+  batchSize: number;
+  batchSizeMemoryMb?: number;
+  throttleMs: number;
+  statementTimeoutS: number;
+  lockTimeoutS: number;
+  maxRetries: number;
+  retryBackoffMs: number;
+  memoryThresholdMb: number;
+  maxBatchMemoryMb?: number;
+  onBatchMemoryExceeded: 'warn' | 'fail' | 'auto_shrink';
+  maxValueMb: number;
+  adaptive: boolean;
+  minParallel: number;
+}
+
+export type Codec = 'zstd' | 'snappy' | 'gzip' | 'lz4' | 'none';
+
+export type FormatSettings =
+  | { kind: 'csv'; escapeFormulas: boolean }
+  /** A row group ends at whichever limit it meets first; the bytes are counted before compression. */
+  | { kind: 'parquet'; codec: Codec; level?: number; rowGroupBytes?: number; rowGroupRows?: number };
+
+interface CloudDestination {
+  bucket: string;
+  endpoint?: string;
+  oneshotBudgetMb: number;
+}
+
+/**
+ * `path` is the local path as written (relative ones follow the config), or the cloud prefix, empty or ending in `/`.
+ * Its placeholders are unexpanded until `expandDestination` fills them.
+ */
+export type Destination = { path: string; layout: 'flat' | 'lake' } & (
+  | { type: 'local' }
+  | { type: 'stdout' }
+  | (CloudDestination & { type: 's3'; region?: string; credentials: S3Credentials })
+  | (CloudDestination & { type: 'gcs'; credentials: GcsCredentials })
+  | (CloudDestination & { type: 'azure'; accountName?: string; credentials: AzureCredentials })
+);
+
+export type S3Credentials =
+  | { kind: 'default' | 'anonymous' }
+  | { kind: 'profile'; name: string }
+  | { kind: 'keys'; accessKeyEnv: string; secretKeyEnv: string; sessionTokenEnv?: string };
+export type GcsCredentials = { kind: 'default' | 'anonymous' } | { kind: 'file'; path: string };
+export type AzureCredentials = { kind: 'anonymous' } | { kind: 'key' | 'sas'; variable: string };
+
+export interface Quality {
+  rowCountMin?: number;
+  rowCountMax?: number;
+  nullRatioMax: [column: string, ratio: number][];
+  uniqueColumns: string[];
+  uniqueMaxEntries?: number;
+}
+
+export type Granularity = 'day' | 'month' | 'year';
+
+export interface ExportSettings {
+  name: string;
+  relation: Relation;
+  strategy: Strategy;
+  partition?: { column: string; granularity: Granularity };
+  parallel: number;
+  /** `columns:`, with `table.column` keys already resolved to the column's name. */
+  overrides: [column: string, type: ColumnType][];
+  meta: { exportedAt: boolean; rowHash: boolean | string[] };
+  format: FormatSettings;
+  maxFileBytes?: number;
+  destination: Destination;
+  skipEmpty: boolean;
+  verify: 'size' | 'content';
+  quality: Quality;
+  onSchemaDrift: 'warn' | 'continue' | 'fail';
+  shapeDriftWarnFactor: number;
+  tuning: Tuning;
+}

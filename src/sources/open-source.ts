@@ -1,0 +1,17 @@
+import type { Engine } from '../config/settings.ts';
+import { RivetError } from '../errors/rivet-error.ts';
+import type { Source, SourceOptions } from './source.ts';
+
+/** Each driver loads on first use. */
+const engines: Partial<Record<Engine, () => Promise<{ connect(options: SourceOptions): Promise<Source> }>>> = {};
+
+export async function openSource(options: SourceOptions): Promise<Source> {
+  const load = engines[options.settings.engine];
+  if (!load) {
+    throw new RivetError(
+      'CONFIG_SOURCE_FEATURE_MISSING',
+      `This version cannot read ${options.settings.engine}. It reads: ${Object.keys(engines).join(', ')}.`,
+    );
+  }
+  return (await load()).connect(options);
+}
