@@ -67,6 +67,8 @@ export interface BatchSink {
    * socket until it settles. A throw or a rejection ends the read with that error.
    */
   write(batch: Batch): Promise<void> | undefined;
+  /** Counts values that the engine's documented rule turned into NULL, such as MySQL's zero dates. */
+  nulled(column: string, count: number): void;
 }
 
 export interface OpenTransaction {
