@@ -1,0 +1,18 @@
+import type { Shape, Term } from '../source.ts';
+import type { Lexis } from './lexer.ts';
+
+/** What differs between engines in the SQL that reads a selection. Keys are literals, so no statement has parameters. */
+export interface Dialect {
+  readonly lexis: Lexis;
+  /** Whether `(a, b) > (x, y)` exists and uses an index. Otherwise the comparison is spelt out with AND and OR. */
+  readonly comparesRows: boolean;
+  quote(name: string): string;
+  /** One value of a `Key`, as a literal that compares with the term. The text may be anything: a user can edit it. */
+  bound(value: string, shape: Shape, term: Term): string;
+  /** An expression that has the term's type, as what the engine turns into one value of a `Key`. */
+  keyText(expression: string, shape: Shape, term: Term): string;
+  /** The clause after ORDER BY that keeps one row, after passing over `skip`. */
+  oneRow(skip: number): string;
+  /** The predicate for a piece from `Source.splitStorage`. */
+  storage?(piece: string): string;
+}

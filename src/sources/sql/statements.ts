@@ -1,0 +1,104 @@
+import { RivetError } from '../../errors/rivet-error.ts';
+import type { Condition, Key, Selection, Shape, SourceColumn, Term } from '../source.ts';
+import type { Dialect } from './dialect.ts';
+import { embeddable } from './query-table.ts';
+
+type Operator = Extract<Condition, { kind: 'compare' }>['op'];
+
+/** Reads `list`, whose columns are written with `columnSql`, from the selected rows. */
+export function selectSql(dialect: Dialect, selection: Selection, list: string, orderBy: readonly Term[] = []): string {
+  const order = orderBy.flatMap((term) =>
+    term.fallback === undefined ? [term] : [term, { column: term.column }, { column: term.fallback }],
+  );
+  const sorted = order.length > 0 ? ` ORDER BY ${order.map((term) => termSql(dialect, term)).join(', ')}` : '';
+  return `SELECT ${list} FROM ${rowsSql(dialect, selection)}${sorted}`;
+}
+
+/** For `Source.edge`: at most one row, with each term's `keyText`. An index on the terms serves it. */
+export function edgeSql(
+  dialect: Dialect,
+  { shape, where }: Selection,
+  terms: Term[],
+  end: 'lowest' | 'highest',
+  skip = 0,
+): string {
+  const present = terms.map((term): Condition => ({ kind: 'not_null', term }));
+  const order = terms.map((term) => termSql(dialect, term) + (end === 'highest' ? ' DESC' : '')).join(', ');
+  const row = selectSql(dialect, { shape, where: [...where, ...present] }, keyList(dialect, terms));
+  const texts = terms.map((term, at) => dialect.keyText(`k${at}`, shape, term)).join(', ');
+  return `SELECT ${texts} FROM (${row} ORDER BY ${order} ${dialect.oneRow(skip)}) ${dialect.quote('_key')}`;
+}
+
+/** For `Source.compare`: one row with -1, 0 or 1. The union gives the left key the terms' types and collations. */
+export function compareSql(dialect: Dialect, shape: Shape, terms: Term[], left: Key, right: Key): string {
+  const names = terms.map((_, at) => `k${at}`);
+  const is = (op: Operator): string => comparison(dialect, names, op, bounds(dialect, shape, terms, right));
+  const noRow = `SELECT ${keyList(dialect, terms)} FROM ${relationSql(dialect, shape)} WHERE 1 = 0`;
+  const row = `${noRow} UNION ALL SELECT ${bounds(dialect, shape, terms, left).join(', ')}`;
+  return `SELECT CASE WHEN ${is('<')} THEN -1 WHEN ${is('>')} THEN 1 ELSE 0 END FROM (${row}) ${dialect.quote('_key')}`;
+}
+
+/** The relation as a FROM item. A `table:` is read by its resolved name, whatever the session's default schema. */
+export function relationSql(dialect: Dialect, { relation, table }: Pick<Shape, 'relation' | 'table'>): string {
+  const alias = dialect.quote('_rivet');
+  if (relation.kind === 'query') return `(${embeddable(relation.sql, dialect.lexis)}) ${alias}`;
+  if (!table) throw new RivetError('INTERNAL_SOURCE_INVARIANT', 'A table was read before its name was resolved.');
+  return `${table.schema === null ? '' : `${dialect.quote(table.schema)}.`}${dialect.quote(table.name)} ${alias}`;
+}
+
+/** Qualified, so that ORDER BY means the source's column and never a converted one of the same name. */
+export function columnSql(dialect: Dialect, name: string): string {
+  return `${dialect.quote('_rivet')}.${dialect.quote(name)}`;
+}
+
+export function columnNamed(shape: Shape, name: string): SourceColumn {
+  const column = shape.columns.find(({ field }) => field.name === name);
+  if (column) return column;
+  throw new RivetError('CONFIG_COLUMN_UNKNOWN', `The export reads no column "${name}". Name one that it selects.`);
+}
+
+function rowsSql(dialect: Dialect, { shape, where }: Selection): string {
+  const predicates = where.map((condition) => conditionSql(dialect, shape, condition));
+  return relationSql(dialect, shape) + (predicates.length > 0 ? ` WHERE ${predicates.join(' AND ')}` : '');
+}
+
+function conditionSql(dialect: Dialect, shape: Shape, condition: Condition): string {
+  switch (condition.kind) {
+    case 'null':
+      return `${termSql(dialect, condition.term)} IS NULL`;
+    case 'not_null':
+      return `${termSql(dialect, condition.term)} IS NOT NULL`;
+    case 'compare': {
+      const terms = condition.terms.map((term) => termSql(dialect, term));
+      const compared = comparison(dialect, terms, condition.op, bounds(dialect, shape, condition.terms, condition.key));
+      return condition.orNull ? `(${[compared, ...terms.map((term) => `${term} IS NULL`)].join(' OR ')})` : compared;
+    }
+    case 'storage':
+      if (dialect.storage) return dialect.storage(condition.piece);
+      throw new RivetError('INTERNAL_SOURCE_INVARIANT', 'This engine cannot read a piece of storage.');
+  }
+}
+
+function comparison(dialect: Dialect, left: string[], op: Operator, right: string[]): string {
+  if (left.length === 1) return `${left[0]} ${op} ${right[0]}`;
+  if (dialect.comparesRows) return `(${left.join(', ')}) ${op} (${right.join(', ')})`;
+  const tail = comparison(dialect, left.slice(1), op, right.slice(1));
+  return `(${left[0]} ${op.charAt(0)} ${right[0]} OR (${left[0]} = ${right[0]} AND ${tail}))`;
+}
+
+function bounds(dialect: Dialect, shape: Shape, terms: Term[], key: Key): string[] {
+  return terms.map((term, at) => {
+    const value = key[at];
+    if (value !== undefined) return dialect.bound(value, shape, term);
+    throw new RivetError('INTERNAL_SOURCE_INVARIANT', `A key has no value for column "${term.column}".`);
+  });
+}
+
+function keyList(dialect: Dialect, terms: Term[]): string {
+  return terms.map((term, at) => `${termSql(dialect, term)} AS k${at}`).join(', ');
+}
+
+function termSql(dialect: Dialect, { column, fallback }: Term): string {
+  const first = columnSql(dialect, column);
+  return fallback === undefined ? first : `COALESCE(${first}, ${columnSql(dialect, fallback)})`;
+}
