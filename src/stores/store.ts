@@ -1,3 +1,5 @@
+import type { Log } from '../log/log.ts';
+
 export interface StoredObject {
   /** Relative to the store's root, with `/` between folders. */
   path: string;
@@ -46,4 +48,12 @@ export interface Store {
   /** Drops the unpublished uploads that dead writers left for paths starting with `prefix`. */
   discardUploads(prefix: string): Promise<void>;
   close(): Promise<void>;
+}
+
+export interface StoreOptions {
+  /** The config's folder, which a relative local path follows. */
+  directory: string;
+  log: Log;
+  /** Ends uploads and retries with `RUN_INTERRUPTED`. Other calls still get one try, so that a run can clean up. */
+  signal?: AbortSignal;
 }
