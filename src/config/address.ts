@@ -1,0 +1,80 @@
+import { RivetError } from '../errors/rivet-error.ts';
+import { type ConnectionUrl, parseConnectionUrl, parsePort } from './connection-url.ts';
+import { engineNames, engines } from './engines.ts';
+import type { Engine, SourceSettings } from './settings.ts';
+import { readTextFile } from './text-file.ts';
+import { lookupIn, readSecret, substitute } from './variables.ts';
+
+export interface Host {
+  /** A name, an IP address without brackets, or a socket path, which starts with `/`. */
+  host: string;
+  port: number;
+  /** PostgreSQL's `hostaddr`: dial this, and keep `host` for checking the certificate. */
+  address?: string;
+}
+
+/** Where a source is and who logs in, whichever connection form the config uses. */
+export interface Address extends ConnectionUrl {
+  hosts: [Host, ...Host[]];
+}
+
+/** Reads `url_env` or `url_file` afresh. It leaves `password_env` unread, so that progress can be shown without it. */
+export function readAddress({ engine, connection, params }: SourceSettings): Address {
+  switch (connection.kind) {
+    case 'url':
+      return parseAddress(engine, connection.url);
+    case 'url_env':
+      return parseAddress(engine, substitute(readSecret(connection.variable), lookupIn(params)));
+    case 'url_file': {
+      const url = readTextFile(connection.path, 'the url_file', 'CONFIG_SECRET_UNSET');
+      return parseAddress(engine, substitute(url, lookupIn(params)));
+    }
+    case 'fields': {
+      const { host, port, user, database } = connection;
+      return { scheme: engines[engine].schemes[0], hosts: [{ host, port }], user, database, parameters: [] };
+    }
+  }
+}
+
+export function parseAddress(engine: Engine, text: string): Address {
+  const written = parseConnectionUrl(text);
+  const owner = engineNames.find((name) => engines[name].schemes.some((scheme) => scheme === written.scheme));
+  if (owner !== undefined && owner !== engine) {
+    throw new RivetError(
+      'CONFIG_SOURCE_URL_SCHEME_MISMATCH',
+      `The source has \`type: ${engine}\`, but its URL starts with ${written.scheme}://. ` +
+        `Write \`type: ${owner}\`, or use a ${engines[engine].schemes[0]}:// URL.`,
+    );
+  }
+  const url = engine === 'postgres' ? applyLibpqParameters(written) : written;
+  const [first = { host: 'localhost' }, ...others] = url.hosts;
+  const withPort = (host: typeof first): Host => ({ ...host, port: host.port ?? engines[engine].port });
+  return { ...url, hosts: [withPort(first), ...others.map(withPort)] };
+}
+
+const libpqOverrides = new Set(['host', 'hostaddr', 'port', 'user', 'password', 'dbname']);
+
+/** As in libpq, a parameter replaces the same part of the URL, and the database defaults to the user's name. */
+function applyLibpqParameters(url: ConnectionUrl): ConnectionUrl {
+  const given = new Map(url.parameters);
+  const [names, addresses, ports] = ['host', 'hostaddr', 'port'].map((name) =>
+    given.get(name) ? given.get(name)?.split(',') : undefined,
+  );
+  const hosts = (names ?? url.hosts.map(({ host }) => host)).map((host, index) => {
+    const port = ports?.[index] ?? ports?.[0];
+    return {
+      host: host || 'localhost',
+      port: port === undefined ? (url.hosts[index] ?? url.hosts[0])?.port : parsePort(port),
+      address: addresses?.[index] || undefined,
+    };
+  });
+  const user = given.get('user') ?? url.user;
+  return {
+    scheme: url.scheme,
+    hosts,
+    user,
+    password: given.get('password') ?? url.password,
+    database: given.get('dbname') ?? url.database ?? user,
+    parameters: url.parameters.filter(([name]) => !libpqOverrides.has(name)),
+  };
+}

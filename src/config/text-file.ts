@@ -1,0 +1,31 @@
+import { readFileSync } from 'node:fs';
+import type { ErrorName } from '../errors/registry.ts';
+import { messageOf, RivetError, systemCode } from '../errors/rivet-error.ts';
+
+const reasons: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  EACCES: 'permission is denied',
+  EISDIR: 'it is a directory',
+  ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not valid UTF-8 or UTF-16 text',
+};
+
+/** Reads a file that a person wrote: UTF-8 or UTF-16, with or without a BOM. `role` names it in the error. */
+export function readTextFile(path: string, role: string, code: ErrorName): string {
+  try {
+    const bytes = readFileSync(path);
+    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+  } catch (cause) {
+    const failure = systemCode(cause) ?? '';
+    if (failure === 'EMFILE' || failure === 'ENFILE') throw RivetError.from(cause);
+    const remedy = failure.startsWith('ERR_ENCODING') ? 'Save it as UTF-8.' : 'Check the path and its permissions.';
+    const message = `Cannot read ${role} ${path}: ${reasons[failure] ?? messageOf(cause)}. ${remedy}`;
+    throw new RivetError(code, message, { cause });
+  }
+}
+
+/** As YAML detects it: by the BOM, or by the zero byte of a first character in ASCII. */
+function encodingOf([first, second]: Uint8Array): string {
+  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
+  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
+  return 'utf-8';
+}

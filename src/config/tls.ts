@@ -1,0 +1,59 @@
+import { X509Certificate } from 'node:crypto';
+import { RivetError } from '../errors/rivet-error.ts';
+import type { Address } from './address.ts';
+import { isLoopback } from './connection-url.ts';
+import type { TlsSettings } from './settings.ts';
+import { readTextFile } from './text-file.ts';
+
+export interface EndpointTls {
+  mode: TlsSettings['mode'];
+  /** PEM text. Without it, Node's trusted roots apply. */
+  ca?: string;
+}
+
+/** The URL parameters by which each engine's own clients demand TLS, in lower case. */
+const demandedModes = new Map<string, TlsSettings['mode']>([
+  ['sslmode=require', 'require'],
+  ['sslmode=verify-ca', 'verify-ca'],
+  ['sslmode=verify-full', 'verify-full'],
+  ['ssl-mode=required', 'require'],
+  ['ssl-mode=verify_ca', 'verify-ca'],
+  ['ssl-mode=verify_identity', 'verify-full'],
+  ['ssl=true', 'verify-full'],
+  ['tls=true', 'verify-full'],
+]);
+
+/** The `tls` block decides. Without one, only this machine is dialled, in plaintext unless the URL demands TLS. */
+export function resolveTls(address: Address, block: TlsSettings | undefined): EndpointTls {
+  if (!block) refuseRemoteHosts(address);
+  const mode = block?.mode ?? demandedMode(address) ?? 'disable';
+  return mode === 'disable' || block?.caFile === undefined ? { mode } : { mode, ca: readCa(block.caFile) };
+}
+
+function refuseRemoteHosts({ hosts }: Address): void {
+  const remote = hosts
+    .flatMap(({ host, address = host }) => [host, address])
+    .find((host) => !isLoopback(host) && !host.startsWith('/'));
+  if (remote === undefined) return;
+  throw new RivetError(
+    'CONFIG_TLS_REQUIRED',
+    `The source host ${remote} is not this machine, and the config has no \`source.tls\` block. ` +
+      'Add `tls: {mode: verify-full}`, or `tls: {mode: disable}` to send the login and the data unencrypted.',
+  );
+}
+
+function demandedMode({ parameters }: Address): TlsSettings['mode'] | undefined {
+  return parameters.map((pair) => demandedModes.get(pair.join('=').toLowerCase())).find((mode) => mode !== undefined);
+}
+
+/** Node skips a CA that it cannot parse, and then blames the server's certificate. */
+function readCa(path: string): string {
+  const pem = readTextFile(path, 'the tls.ca_file', 'CONFIG_TLS_CA_INVALID');
+  try {
+    new X509Certificate(pem);
+  } catch (cause) {
+    const message = `The tls.ca_file ${path} holds no PEM certificate. Point it at the CA's certificate in PEM form.`;
+    throw new RivetError('CONFIG_TLS_CA_INVALID', message, { cause });
+  }
+  return pem;
+}
