@@ -1,0 +1,61 @@
+import { resolve } from 'node:path';
+import { RivetError } from '../errors/rivet-error.ts';
+import type { Log } from '../log/log.ts';
+import type { StateDatabase } from './database.ts';
+import { type Inspectable, type Migrations, readVersion } from './migrate.ts';
+import { migrations as schema } from './schema.ts';
+
+export interface StateOptions {
+  /** Where a SQLite state lives. */
+  directory: string;
+  /** `read` creates and changes nothing. */
+  access: 'read' | 'write';
+  log: Log;
+  env?: NodeJS.ProcessEnv;
+  migrations?: Migrations;
+}
+
+/** Opens the backend that `RIVET_STATE_URL` selects. Only that backend's driver is loaded. */
+export async function openState(options: StateOptions): Promise<StateDatabase> {
+  const { directory, access, log, env = process.env, migrations = schema } = options;
+  const url = env.RIVET_STATE_URL;
+  if (!url) {
+    const path = resolve(directory, '.rivet_state.db');
+    const { FileReader, openSqlite } = await import('./sqlite/index.ts');
+    return access === 'read' ? readOnly(new FileReader(path), migrations) : openSqlite(path, { migrations, log });
+  }
+  // The rest of the value may hold a password.
+  const scheme = /^[a-z][a-z\d+.-]*:\/\//i.exec(url)?.[0];
+  throw new RivetError(
+    'STATE_URL_SCHEME_UNSUPPORTED',
+    `RIVET_STATE_URL ${scheme ? `starts with ${scheme}` : 'is not a URL'}. ` +
+      'Use postgres:// or postgresql:// for a shared state, or unset it for a SQLite file beside the config.',
+  );
+}
+
+async function readOnly(
+  stored: Inspectable & Pick<StateDatabase, 'close'>,
+  migrations: Migrations,
+): Promise<StateDatabase> {
+  const refuse = (): Promise<never> =>
+    Promise.reject(new RivetError('STATE_NOT_WRITABLE', `The state ${stored.name} was opened for reading only.`));
+  try {
+    const version = await readVersion(stored, migrations);
+    let view: Pick<StateDatabase, 'query' | 'close'> = stored;
+    if (version < migrations.length) {
+      const { previewMigrated } = await import('./sqlite/index.ts');
+      view = await previewMigrated(stored, version, migrations);
+      await stored.close();
+    }
+    return {
+      query: (statement) => view.query(statement),
+      close: () => view.close(),
+      write: refuse,
+      tryLease: refuse,
+      vacuum: refuse,
+    };
+  } catch (thrown) {
+    await stored.close();
+    throw thrown;
+  }
+}
