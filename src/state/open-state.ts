@@ -24,6 +24,12 @@ export async function openState(options: StateOptions): Promise<StateDatabase> {
     const { FileReader, openSqlite } = await import('./sqlite/index.ts');
     return access === 'read' ? readOnly(new FileReader(path), migrations) : openSqlite(path, { migrations, log });
   }
+  if (/^postgres(?:ql)?:\/\//i.test(url)) {
+    const { openPostgres, readPostgres } = await import('./postgres/open.ts');
+    return access === 'read'
+      ? readOnly(readPostgres(url, log), migrations)
+      : openPostgres(url, env.RIVET_STATE_LEASE_TTL_S, { migrations, log });
+  }
   // The rest of the value may hold a password.
   const scheme = /^[a-z][a-z\d+.-]*:\/\//i.exec(url)?.[0];
   throw new RivetError(
