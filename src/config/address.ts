@@ -24,16 +24,20 @@ export function readAddress({ engine, connection, params }: SourceSettings): Add
     case 'url':
       return parseAddress(engine, connection.url);
     case 'url_env':
-      return parseAddress(engine, substitute(readSecret(connection.variable), lookupIn(params)));
-    case 'url_file': {
-      const url = readTextFile(connection.path, 'the url_file', 'CONFIG_SECRET_UNSET');
-      return parseAddress(engine, substitute(url, lookupIn(params)));
-    }
+    case 'url_file':
+      return parseAddress(engine, substitute(readUrlTemplate(connection), lookupIn(params)));
     case 'fields': {
       const { host, port, user, database } = connection;
       return { scheme: engines[engine].schemes[0], hosts: [{ host, port }], user, database, parameters: [] };
     }
   }
+}
+
+/** The URL that a variable or a file holds, before `${NAME}` is substituted. */
+export function readUrlTemplate(connection: Extract<SourceSettings['connection'], { kind: `url_${string}` }>): string {
+  return connection.kind === 'url_env'
+    ? readSecret(connection.variable)
+    : readTextFile(connection.path, 'the url_file', 'CONFIG_SECRET_UNSET');
 }
 
 export function parseAddress(engine: Engine, text: string): Address {

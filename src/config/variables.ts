@@ -4,7 +4,7 @@ import { RivetError } from '../errors/rivet-error.ts';
 /** Gives the value of `${name}`, or throws. */
 export type Lookup = (name: string) => string;
 
-export const variableReference = /\$\{([^${}]*)\}/g;
+const variableReference = /\$\{([^${}]*)\}/g;
 
 /** Looks in the `--param` values, then in the environment. */
 export function lookupIn(params: Readonly<Record<string, string>>): Lookup {

@@ -1,0 +1,96 @@
+import { isIPv6 } from 'node:net';
+import { resolve } from 'node:path';
+import { rememberSecret } from '../../errors/redact.ts';
+import { parseAddress } from '../address.ts';
+import { engines } from '../engines.ts';
+import { type Place, writtenKeys } from '../place.ts';
+import { mongoDefaults, type WrittenSource } from '../schema/source.ts';
+import type { SecretReference, SourceSettings, TlsSettings } from '../settings.ts';
+
+type Connection = SourceSettings['connection'];
+
+const oneForm = 'Give one of `url`, `url_env` and `url_file`, or else `host`, `user` and `database`.';
+
+export function resolveSource(
+  source: WrittenSource,
+  place: Place,
+  directory: string,
+  params: Record<string, string>,
+): SourceSettings {
+  return {
+    engine: source.type,
+    connection: resolveConnection(source, place, directory),
+    params,
+    tls: resolveTlsBlock(source, place.at('tls'), directory),
+    mongo: resolveMongo(source, place.at('mongo')),
+  };
+}
+
+function resolveConnection(source: WrittenSource, place: Place, directory: string): Connection {
+  const [urlKey, secondUrlKey] = writtenKeys(source, ['url', 'url_env', 'url_file']);
+  const [fieldKey] = writtenKeys(source, ['host', 'port', 'user', 'database', 'password', 'password_env']);
+  const rival = secondUrlKey ?? fieldKey;
+  if (urlKey && rival) {
+    throw place.at(rival).error('CONFIG_SOURCE_CONNECTION_INVALID', `This cannot go with \`${urlKey}\`. ${oneForm}`);
+  }
+  const { url, url_env, url_file } = source;
+  if (url_env !== undefined) return { kind: 'url_env', variable: url_env };
+  if (url_file !== undefined) return { kind: 'url_file', path: resolve(directory, url_file) };
+  if (url === undefined) return resolveFields(source, place);
+  place.at('url').attempt(() => parseAddress(source.type, url));
+  return { kind: 'url', url };
+}
+
+function resolveFields(source: WrittenSource, place: Place): Connection {
+  const { user, database, port = engines[source.type].port } = source;
+  const host = source.host?.replace(/^\[(.*)\]$/, '$1');
+  if (host === undefined || user === undefined || database === undefined) {
+    const missing = (['host', 'user', 'database'] as const).filter((key) => source[key] === undefined);
+    const cause =
+      missing.length === 3 ? 'There is no connection.' : `The connection lacks \`${missing.join('` and `')}\`.`;
+    throw place.error('CONFIG_SOURCE_CONNECTION_INVALID', `${cause} ${oneForm}`);
+  }
+  if (!host.startsWith('/') && !isIPv6(host) && /[\s:/@?#,]/.test(host)) {
+    const message = 'This must be one host name or address alone. Put a port under `port`, and a URL under `url`.';
+    throw place.at('host').error('CONFIG_SOURCE_CONNECTION_INVALID', message);
+  }
+  return { kind: 'fields', host, port, user, database, password: resolvePassword(source, place) };
+}
+
+function resolvePassword({ password, password_env }: WrittenSource, place: Place): SecretReference | undefined {
+  if (password === undefined) return password_env === undefined ? undefined : { variable: password_env };
+  rememberSecret(password);
+  if (password_env === undefined) return { value: password };
+  throw place.at('password').error('CONFIG_SOURCE_CONNECTION_INVALID', 'This cannot go with `password_env`. Keep one.');
+}
+
+function resolveTlsBlock({ tls, type }: WrittenSource, place: Place, directory: string): TlsSettings | undefined {
+  if (!tls) return undefined;
+  const [waiver] = writtenKeys(tls, ['accept_invalid_certs', 'accept_invalid_hostnames']);
+  if (waiver && tls.mode && tls.mode !== 'disable') {
+    const message = `This turns off a check, against \`mode: ${tls.mode}\`. Remove one of the two.`;
+    throw place.at(waiver).error('CONFIG_TLS_VERIFICATION_DOWNGRADE', message);
+  }
+  if (type === 'oracle' && tls.ca_file !== undefined) {
+    const message = "Oracle's certificate is checked against the public authorities only. Remove this key.";
+    throw place.at('ca_file').error('CONFIG_SOURCE_OPTION_UNSUPPORTED', message);
+  }
+  const mode = tls.mode ?? (tls.accept_invalid_certs ? 'require' : waiver ? 'verify-ca' : 'verify-full');
+  if (mode === 'disable' || mode === 'require') {
+    place.warnUnused(tls, ['ca_file'], "while the server's certificate is not checked");
+    return { mode };
+  }
+  return { mode, caFile: tls.ca_file && resolve(directory, tls.ca_file) };
+}
+
+function resolveMongo({ type, mongo }: WrittenSource, place: Place): SourceSettings['mongo'] {
+  if (type !== 'mongo') {
+    if (mongo) throw place.error('CONFIG_SOURCE_OPTION_UNSUPPORTED', 'This block needs `type: mongo`. Remove it.');
+    return undefined;
+  }
+  const { json, read_concern, no_cursor_timeout, resume, page_size } = mongo ?? mongoDefaults();
+  if (resume && page_size === undefined) {
+    throw place.at('resume').error('CONFIG_SOURCE_MODE_UNSUPPORTED', 'Only a paged read can resume. Add `page_size`.');
+  }
+  return { json, readConcern: read_concern, noCursorTimeout: no_cursor_timeout };
+}

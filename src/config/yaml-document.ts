@@ -1,0 +1,148 @@
+// The library's own conversion to plain data forgets lines, reads the password `007` as 7, and refuses a config whose
+// exports share one anchor more than a hundred times. So this file walks the syntax tree itself.
+import {
+  type ErrorCode,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type ParsedNode,
+  parseDocument,
+  type YAMLError,
+  type YAMLMap,
+} from 'yaml';
+import { RivetError } from '../errors/rivet-error.ts';
+import { type KeyPath, located } from './place.ts';
+
+/** Every scalar is text, for the schema to convert. A key without a value is `undefined`. */
+type Value = string | undefined | Value[] | { [key: string]: Value };
+
+/** Gives the text that a scalar stands for under this key. */
+type Expand = (text: string, key: string | number) => string;
+
+interface Entry {
+  key: string | number;
+  value: Value;
+  line: number;
+  /** Whether `Expand` changed the value. */
+  expanded: boolean;
+}
+
+const quoteHint = 'Check the indentation, and put quotes around a value that holds { }, ${NAME}, a colon or a #.';
+const syntaxMessages: Partial<Record<ErrorCode, string>> = {
+  TAB_AS_INDENT: 'The line is indented with a tab. Indent with spaces.',
+  MULTIPLE_DOCS: 'The file holds several YAML documents. Keep one, and remove the `---` line.',
+  BAD_DQ_ESCAPE: 'A backslash inside double quotes starts an escape. Use single quotes.',
+  TAG_RESOLVE_FAILED: 'A value that starts with ! is a YAML tag. Put quotes around it.',
+};
+
+/** A YAML file as plain data, with anchors and merge keys resolved, and the line of every key. */
+export class YamlDocument {
+  readonly value: Value;
+  readonly #file: string;
+  readonly #expand: Expand;
+  readonly #lines = new LineCounter();
+  readonly #anchors = new Map<string, Value>();
+  readonly #entries = new Map<Value, Map<PropertyKey, Entry>>();
+
+  constructor(file: string, text: string, expand: Expand) {
+    this.#file = file;
+    this.#expand = expand;
+    const parsed = parseDocument(text, { lineCounter: this.#lines, prettyErrors: false, uniqueKeys: false });
+    const fault = parsed.errors[0] ?? parsed.warnings[0];
+    if (fault) throw this.#invalid(this.#lines.linePos(fault.pos[0]).line, [], syntaxMessage(fault));
+    this.value = this.#convert(parsed.contents, []);
+  }
+
+  /** The entry at the path or, when there is none, the nearest one above it. */
+  entryAt(path: KeyPath): Entry | undefined {
+    let found: Entry | undefined;
+    for (const key of path) {
+      const next = this.#entries.get(found ? found.value : this.value)?.get(key);
+      if (!next) break;
+      found = next;
+    }
+    return found;
+  }
+
+  #convert(node: ParsedNode | null, path: KeyPath): Value {
+    if (node === null) return undefined;
+    if (isAlias(node)) {
+      if (this.#anchors.has(node.source)) return this.#anchors.get(node.source);
+      const message = 'This alias has no anchor above it. Define the anchor, or quote a value that starts with *.';
+      throw this.#invalid(this.#lineOf(node), path, message);
+    }
+    let value: Value;
+    if (isMap(node)) {
+      const entries = this.#mapEntries(node, path);
+      value = this.#register(Object.fromEntries(entries.map((entry) => [entry.key, entry.value])), entries);
+    } else if (isSeq(node)) {
+      const entries = node.items.map((item, index) => this.#entry(index, item, this.#lineOf(item), path));
+      const items = entries.map((entry) => entry.value);
+      value = this.#register(items, entries);
+    } else {
+      value = node.value === null ? undefined : node.source;
+    }
+    if (node.anchor) this.#anchors.set(node.anchor, value);
+    return value;
+  }
+
+  #mapEntries(map: YAMLMap.Parsed, path: KeyPath): Entry[] {
+    const entries = new Map<Entry['key'], Entry>();
+    for (const pair of map.items) {
+      const line = this.#lineOf(pair.key);
+      const key = isScalar(pair.key) ? pair.key.source : undefined;
+      if (key === undefined || key === '__proto__' || key.includes('${')) {
+        throw this.#invalid(line, path, `A key must be a plain name. ${quoteHint}`);
+      }
+      const earlier = entries.get(key);
+      if (earlier)
+        throw this.#invalid(line, [...path, key], `This key is already set on line ${earlier.line}. Keep one.`);
+      entries.set(key, this.#entry(key, pair.value, line, path));
+    }
+    const merge = entries.get('<<');
+    entries.delete('<<');
+    for (const entry of merge ? this.#mergedEntries(merge, path) : []) {
+      if (!entries.has(entry.key)) entries.set(entry.key, entry);
+    }
+    return [...entries.values()];
+  }
+
+  #mergedEntries({ value, line }: Entry, path: KeyPath): Entry[] {
+    return (Array.isArray(value) ? value : [value]).flatMap((block) => {
+      const entries = Array.isArray(block) ? undefined : this.#entries.get(block);
+      if (!entries) throw this.#invalid(line, path, '`<<` takes a block of keys, or a list of them: `<<: *anchor`.');
+      return [...entries.values()];
+    });
+  }
+
+  #entry(key: Entry['key'], node: ParsedNode | null, line: number, parent: KeyPath): Entry {
+    const path = [...parent, key];
+    const written = this.#convert(node, path);
+    try {
+      const value = typeof written === 'string' ? this.#expand(written, key) : written;
+      return { key, value, line, expanded: value !== written };
+    } catch (error) {
+      throw error instanceof RivetError ? error.reworded(located(this.#file, line, path, error.message)) : error;
+    }
+  }
+
+  #register(collection: Value, entries: Entry[]): Value {
+    this.#entries.set(collection, new Map(entries.map((entry) => [entry.key, entry])));
+    return collection;
+  }
+
+  #lineOf(node: ParsedNode): number {
+    return this.#lines.linePos(node.range[0]).line;
+  }
+
+  #invalid(line: number, path: KeyPath, message: string): RivetError {
+    return new RivetError('CONFIG_YAML_INVALID', located(this.#file, line, path, message));
+  }
+}
+
+/** After a colon the parser quotes the file, which may hold a password there. */
+function syntaxMessage({ code, message }: YAMLError): string {
+  return syntaxMessages[code] ?? `This is not valid YAML (${message.replace(/(?<=\S): .*/s, '')}). ${quoteHint}`;
+}
