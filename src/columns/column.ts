@@ -48,6 +48,17 @@ export class Column {
     }
   }
 
+  /** Adds every row of another column of the same type. */
+  append(other: Column): void {
+    this.reserve(other.rows, other.size);
+    this.valid.set(other.valid.subarray(0, other.rows), this.rows);
+    this.size += other.data.copy(this.data, this.size, 0, other.size);
+    this.rows += other.rows;
+    this.nulls += other.nulls;
+    this.longest = Math.max(this.longest, other.longest);
+    if (other.items) this.items?.append(other.items);
+  }
+
   clear(): void {
     this.rows = this.nulls = this.size = this.longest = 0;
     this.items?.clear();

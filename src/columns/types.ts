@@ -77,3 +77,8 @@ export function isInteger(type: ColumnType): boolean {
 export function isTemporal(type: ColumnType): boolean {
   return type.kind === 'date' || type.kind === 'timestamp';
 }
+
+/** Whether a `Column` of this type holds UTF-8. */
+export function isText(type: ColumnType): boolean {
+  return widthOf(type) === 0 && type.kind !== 'binary';
+}

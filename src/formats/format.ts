@@ -19,3 +19,8 @@ export interface PartWriter {
   /** Gives up the file. Resolves when nothing more will reach the sink; never rejects. */
   abandon(): Promise<void>;
 }
+
+/** Writes files of one schema, one after another: a part is finished or abandoned before the next starts. */
+export interface Format {
+  startPart(sink: ByteSink): PartWriter;
+}

@@ -1,0 +1,68 @@
+/** Below this many bytes, a loop copies faster than a call into the runtime. */
+const shortCopy = 64;
+/** A buffer that one huge value stretched past this is not kept. */
+const largestKept = 4 << 20;
+
+/** Bytes being appended to, reused from one batch to the next. */
+export class ByteBuffer {
+  data: Buffer = Buffer.allocUnsafeSlow(256);
+  view: DataView = new DataView(this.data.buffer);
+  /** Bytes of `data` in use. */
+  size = 0;
+
+  /** Makes room for more bytes. It may replace `data` and `view`, so read them afterwards. */
+  reserve(bytes: number): void {
+    if (this.size + bytes > this.data.length) this.resize(Math.max(this.size + bytes + 256, this.data.length * 2));
+  }
+
+  byte(value: number): void {
+    this.reserve(1);
+    this.data[this.size++] = value;
+  }
+
+  uint32(value: number): void {
+    this.reserve(4);
+    this.view.setUint32(this.size, value, true);
+    this.size += 4;
+  }
+
+  /** Seven bits a byte, lowest first. Exact up to 2^53. */
+  varint(value: number): void {
+    let rest = value;
+    for (; rest > 0x7f; rest = Math.floor(rest / 0x80)) this.byte((rest & 0x7f) | 0x80);
+    this.byte(rest);
+  }
+
+  ascii(text: string): void {
+    this.reserve(text.length);
+    const { data, size } = this;
+    for (let i = 0; i < text.length; i++) data[size + i] = text.charCodeAt(i);
+    this.size += text.length;
+  }
+
+  append(source: Uint8Array, start = 0, end = source.length): void {
+    const length = end - start;
+    this.reserve(length);
+    const { data, size } = this;
+    if (length < shortCopy) for (let i = 0; i < length; i++) data[size + i] = source[start + i] as number;
+    else data.set(new Uint8Array(source.buffer, source.byteOffset + start, length), size);
+    this.size += length;
+  }
+
+  /** What has been appended, without a copy: it lasts until the next change. */
+  contents(): Buffer {
+    return this.data.subarray(0, this.size);
+  }
+
+  clear(): void {
+    this.size = 0;
+    if (this.data.length > largestKept) this.resize(256);
+  }
+
+  private resize(capacity: number): void {
+    const data = Buffer.allocUnsafeSlow(capacity);
+    this.data.copy(data, 0, 0, this.size);
+    this.data = data;
+    this.view = new DataView(data.buffer);
+  }
+}

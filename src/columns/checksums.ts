@@ -1,0 +1,86 @@
+import { xxh3 } from '@node-rs/xxhash';
+import { Cell, openCells, type Render, type RenderedColumn } from './cell.ts';
+import type { Batch } from './column.ts';
+import { HashInput } from './hash-input.ts';
+import { renderBytes } from './text/text-renderer.ts';
+import { type ColumnType, type Field, isText, type ScalarType } from './types.ts';
+
+export interface ColumnChecksums {
+  add(batch: Batch): void;
+  /** One unsigned decimal for each field. */
+  sums(): string[];
+}
+
+/** For each column, the sum mod 2^64 of the XXH3-64 of every value that is not NULL, each after its row's key. */
+export function columnChecksums(fields: readonly Field[], keyColumn?: string): ColumnChecksums {
+  const summed = (): RenderedColumn[] =>
+    fields.flatMap(({ type }, index) => {
+      const render = checksumBytes(type);
+      return render ? [{ index, cell: new Cell(type), render }] : [];
+    });
+  const columns = summed();
+  const keys = summed().filter(({ index }) => fields[index]?.name === keyColumn);
+  const sums = new BigUint64Array(fields.length);
+  const input = new HashInput();
+  return {
+    add(batch) {
+      openCells([...keys, ...columns], batch);
+      for (let row = 0; row < batch.rows; row++) {
+        input.clear();
+        for (const { cell, render } of keys) if (cell.next()) render(cell, input);
+        const keySize = input.size;
+        for (const { index, cell, render } of columns) {
+          if (!cell.next()) continue;
+          input.size = keySize;
+          render(cell, input);
+          sums[index] = (sums[index] as bigint) + xxh3.xxh64(input.contents());
+        }
+      }
+    },
+    sums: () => Array.from(sums, String),
+  };
+}
+
+/** A value as Arrow holds it, or `undefined` for the types that the algorithm leaves at 0. */
+function checksumBytes(type: ColumnType): Render | undefined {
+  switch (type.kind) {
+    case 'int16':
+      return ({ data, start }, out) => out.append(data, start, start + 2);
+    case 'decimal':
+      return type.precision <= 18 ? renderWidened : renderReversed;
+    case 'timestamp':
+      return type.unit === 'us' ? renderBytes : undefined;
+    case 'list':
+      return listBytes(type.item);
+    default:
+      return renderBytes;
+  }
+}
+
+const renderWidened: Render = ({ data, view, start, end }, out) => {
+  out.append(data, start, end);
+  const sign = view.getInt8(end - 1) >> 7;
+  for (let size = end - start; size < 16; size += 4) out.uint32(sign);
+};
+
+const renderReversed: Render = ({ view, start, end }, out) => {
+  for (let at = end - 4; at >= start; at -= 4) out.uint32(view.getUint32(at));
+};
+
+const elementTags = ['null', 'bool', 'int16', 'int32', 'int64', 'float32', 'float64', 'text'];
+
+function listBytes(item: ScalarType): Render | undefined {
+  const tag = elementTags.indexOf(isText(item) ? 'text' : item.kind);
+  const renderItem = checksumBytes(item);
+  if (tag < 0 || !renderItem) return undefined;
+  return ({ view, start, items }, out) => {
+    for (let left = view.getUint32(start, true); left > 0; left--) {
+      const present = items?.next();
+      out.byte(present ? tag : 0);
+      out.uint32(0);
+      const itemStart = out.size;
+      if (items && present) renderItem(items, out);
+      out.view.setUint32(itemStart - 4, out.size - itemStart, true);
+    }
+  };
+}

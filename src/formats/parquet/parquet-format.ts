@@ -1,0 +1,36 @@
+import type { Field } from '../../columns/types.ts';
+import type { FormatSettings } from '../../config/settings.ts';
+import type { Format } from '../format.ts';
+import { loadCodec } from './codecs.ts';
+import { ChunkEncoder } from './column-chunk.ts';
+import { footerTemplate } from './footer.ts';
+import { PageBuffers, PageCompressor } from './page-compressor.ts';
+import { type ParquetSetup, ParquetWriter } from './parquet-writer.ts';
+
+const defaultRowGroupBytes = 32 << 20;
+const unlimited = Number.POSITIVE_INFINITY;
+
+export async function parquetFormat(
+  settings: Extract<FormatSettings, { kind: 'parquet' }>,
+  fields: readonly Field[],
+  maxFileBytes = unlimited,
+): Promise<Format> {
+  const codec = await loadCodec(settings.codec, settings.level);
+  const buffers = new PageBuffers();
+  const rowGroupBytes = settings.rowGroupBytes ?? (settings.rowGroupRows ? unlimited : defaultRowGroupBytes);
+  const setup: ParquetSetup = {
+    encoders: fields.map((field) => new ChunkEncoder(field)),
+    footer: footerTemplate(fields, codec.id),
+    // Only the open group's size is a guess, so this bounds how far a file can miss its cap.
+    rowGroupBytes: Math.min(rowGroupBytes, maxFileBytes / 4),
+    rowGroupRows: settings.rowGroupRows ?? unlimited,
+    newCompressor: () => new PageCompressor(codec, buffers),
+  };
+  return {
+    startPart(sink) {
+      // An abandoned part leaves its last rows behind.
+      for (const encoder of setup.encoders) encoder.clear();
+      return new ParquetWriter(setup, sink);
+    },
+  };
+}
