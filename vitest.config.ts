@@ -1,0 +1,16 @@
+import { configDefaults, defineConfig } from 'vitest/config';
+
+export default defineConfig(({ mode }) => ({
+  test: {
+    include: ['tests/**/*.test.ts'],
+    exclude: [...configDefaults.exclude, ...(mode === 'full' ? [] : ['**/*.full.test.ts'])],
+    env: mode === 'full' ? { RIVET_TEST_FULL: '1' } : {},
+    globalSetup: ['tests/stand/global-setup.ts'],
+    runner: 'tests/stand/skipping-runner.ts',
+    // Tests mostly wait for child processes and servers, so one worker per core is not too many.
+    maxWorkers: '100%',
+    // These only end a hang, and the first use of a server may have to install it.
+    testTimeout: 180_000,
+    hookTimeout: 300_000,
+  },
+}));
