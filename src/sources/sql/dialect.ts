@@ -11,6 +11,10 @@ export interface Dialect {
   bound(value: string, shape: Shape, term: Term): string;
   /** An expression that has the term's type, as what the engine turns into one value of a `Key`. */
   keyText(expression: string, shape: Shape, term: Term): string;
+  /** The term's expression, where the engine would compare the plain one wrongly. It may refuse the term. */
+  term?(shape: Shape, term: Term): string | undefined;
+  /** A literal below all of the term's other values that is read as NULL, and so selected as one: a zero date. */
+  readAsNull?(shape: Shape, term: Term): string | undefined;
   /** The clause after ORDER BY that keeps one row, after passing over `skip`. */
   oneRow(skip: number): string;
   /** The predicate for a piece from `Source.splitStorage`. */

@@ -10,7 +10,8 @@ export function selectSql(dialect: Dialect, selection: Selection, list: string, 
   const order = orderBy.flatMap((term) =>
     term.fallback === undefined ? [term] : [term, { column: term.column }, { column: term.fallback }],
   );
-  const sorted = order.length > 0 ? ` ORDER BY ${order.map((term) => termSql(dialect, term)).join(', ')}` : '';
+  const sorted =
+    order.length > 0 ? ` ORDER BY ${order.map((term) => termSql(dialect, selection.shape, term)).join(', ')}` : '';
   return `SELECT ${list} FROM ${rowsSql(dialect, selection)}${sorted}`;
 }
 
@@ -23,8 +24,8 @@ export function edgeSql(
   skip = 0,
 ): string {
   const present = terms.map((term): Condition => ({ kind: 'not_null', term }));
-  const order = terms.map((term) => termSql(dialect, term) + (end === 'highest' ? ' DESC' : '')).join(', ');
-  const row = selectSql(dialect, { shape, where: [...where, ...present] }, keyList(dialect, terms));
+  const order = terms.map((term) => termSql(dialect, shape, term) + (end === 'highest' ? ' DESC' : '')).join(', ');
+  const row = selectSql(dialect, { shape, where: [...where, ...present] }, keyList(dialect, shape, terms));
   const texts = terms.map((term, at) => dialect.keyText(`k${at}`, shape, term)).join(', ');
   return `SELECT ${texts} FROM (${row} ORDER BY ${order} ${dialect.oneRow(skip)}) ${dialect.quote('_key')}`;
 }
@@ -33,7 +34,7 @@ export function edgeSql(
 export function compareSql(dialect: Dialect, shape: Shape, terms: Term[], left: Key, right: Key): string {
   const names = terms.map((_, at) => `k${at}`);
   const is = (op: Operator): string => comparison(dialect, names, op, bounds(dialect, shape, terms, right));
-  const noRow = `SELECT ${keyList(dialect, terms)} FROM ${relationSql(dialect, shape)} WHERE 1 = 0`;
+  const noRow = `SELECT ${keyList(dialect, shape, terms)} FROM ${relationSql(dialect, shape)} WHERE 1 = 0`;
   const row = `${noRow} UNION ALL SELECT ${bounds(dialect, shape, terms, left).join(', ')}`;
   return `SELECT CASE WHEN ${is('<')} THEN -1 WHEN ${is('>')} THEN 1 ELSE 0 END FROM (${row}) ${dialect.quote('_key')}`;
 }
@@ -65,18 +66,30 @@ function rowsSql(dialect: Dialect, { shape, where }: Selection): string {
 function conditionSql(dialect: Dialect, shape: Shape, condition: Condition): string {
   switch (condition.kind) {
     case 'null':
-      return `${termSql(dialect, condition.term)} IS NULL`;
+      return isNull(dialect, shape, condition.term);
     case 'not_null':
-      return `${termSql(dialect, condition.term)} IS NOT NULL`;
+      return isAboveNull(dialect, shape, condition.term) ?? `${termSql(dialect, shape, condition.term)} IS NOT NULL`;
     case 'compare': {
-      const terms = condition.terms.map((term) => termSql(dialect, term));
+      const terms = condition.terms.map((term) => termSql(dialect, shape, term));
       const compared = comparison(dialect, terms, condition.op, bounds(dialect, shape, condition.terms, condition.key));
-      return condition.orNull ? `(${[compared, ...terms.map((term) => `${term} IS NULL`)].join(' OR ')})` : compared;
+      if (condition.orNull)
+        return `(${[compared, ...condition.terms.map((term) => isNull(dialect, shape, term))].join(' OR ')})`;
+      return [compared, ...condition.terms.flatMap((term) => isAboveNull(dialect, shape, term) ?? [])].join(' AND ');
     }
     case 'storage':
       if (dialect.storage) return dialect.storage(condition.piece);
       throw new RivetError('INTERNAL_SOURCE_INVARIANT', 'This engine cannot read a piece of storage.');
   }
+}
+
+function isNull(dialect: Dialect, shape: Shape, term: Term): string {
+  const [value, literal] = [termSql(dialect, shape, term), dialect.readAsNull?.(shape, term)];
+  return literal === undefined ? `${value} IS NULL` : `(${value} IS NULL OR ${value} = ${literal})`;
+}
+
+function isAboveNull(dialect: Dialect, shape: Shape, term: Term): string | undefined {
+  const literal = dialect.readAsNull?.(shape, term);
+  return literal === undefined ? undefined : `${termSql(dialect, shape, term)} > ${literal}`;
 }
 
 function comparison(dialect: Dialect, left: string[], op: Operator, right: string[]): string {
@@ -94,11 +107,12 @@ function bounds(dialect: Dialect, shape: Shape, terms: Term[], key: Key): string
   });
 }
 
-function keyList(dialect: Dialect, terms: Term[]): string {
-  return terms.map((term, at) => `${termSql(dialect, term)} AS k${at}`).join(', ');
+function keyList(dialect: Dialect, shape: Shape, terms: Term[]): string {
+  return terms.map((term, at) => `${termSql(dialect, shape, term)} AS k${at}`).join(', ');
 }
 
-function termSql(dialect: Dialect, { column, fallback }: Term): string {
-  const first = columnSql(dialect, column);
-  return fallback === undefined ? first : `COALESCE(${first}, ${columnSql(dialect, fallback)})`;
+function termSql(dialect: Dialect, shape: Shape, term: Term): string {
+  const first = columnSql(dialect, term.column);
+  const plain = term.fallback === undefined ? first : `COALESCE(${first}, ${columnSql(dialect, term.fallback)})`;
+  return dialect.term?.(shape, term) ?? plain;
 }
