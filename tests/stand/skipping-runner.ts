@@ -1,11 +1,12 @@
-import { type RunnerTask, type RunnerTestFile, type RunnerTestSuite, TestRunner } from 'vitest';
+import { type RunnerTask, type RunnerTestSuite, TestRunner } from 'vitest';
 import { note } from './stand.ts';
 import { skipsAreAllowed } from './unavailable.ts';
 
 /** Turns a missing program into a skip wherever it was asked for: in a test, in a hook, or at the top of a file. */
 export default class SkippingRunner extends TestRunner {
-  onCollected(files: RunnerTestFile[]): void {
-    for (const file of files) skipIfUnavailable(file);
+  override onBeforeRunSuite(suite: RunnerTestSuite): Promise<void> {
+    skipIfUnavailable(suite);
+    return super.onBeforeRunSuite(suite);
   }
 
   override onAfterRunTask(test: RunnerTask): void {

@@ -1,0 +1,22 @@
+source:
+  type: postgres
+  url_env: SHOP_URL
+  environment: local
+
+exports:
+  - name: customers
+    table: customers
+    format: parquet
+    destination: { type: local, path: customers }
+
+  - name: products
+    table: products
+    format: csv
+    destination: { type: local, path: products }
+
+  - name: orders
+    table: orders
+    mode: incremental
+    cursor_column: id
+    format: parquet
+    destination: { type: local, path: orders }
