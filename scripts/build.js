@@ -1,7 +1,7 @@
 // Bundles the CLI, the worker and the library. Code behind a dynamic import becomes its own chunk, so a run loads
 // only the drivers it uses. `dependencies` stay external; what the source takes from `devDependencies` is inlined.
 import { spawnSync } from 'node:child_process';
-import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { thirdPartyLicences } from './licences.js';
 
@@ -11,6 +11,7 @@ const inlined = new Set(['zod']);
 const entries = { rivet: 'src/cli/main.ts', worker: 'src/extract/worker.ts', index: 'src/index.ts' };
 
 rmSync('dist', { recursive: true, force: true });
+mkdirSync('dist');
 const { metafile } = await build({
   entryPoints: Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path))),
   outdir: 'dist',
