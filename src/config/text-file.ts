@@ -9,11 +9,11 @@ const reasons: Record<string, string> = {
   ERR_ENCODING_INVALID_ENCODED_DATA: 'it is not valid UTF-8 or UTF-16 text',
 };
 
-/** Reads a file that a person wrote: UTF-8 or UTF-16, with or without a BOM. `role` names it in the error. */
+/** Reads a file that a person wrote: UTF-8 or UTF-16, with any BOM and line ends. `role` names it in the error. */
 export function readTextFile(path: string, role: string, code: ErrorName): string {
   try {
     const bytes = readFileSync(path);
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
   } catch (cause) {
     const failure = systemCode(cause) ?? '';
     if (failure === 'EMFILE' || failure === 'ENFILE') throw RivetError.from(cause);

@@ -1,0 +1,34 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { configSchema } from '../../src/config/schema/config.ts';
+import { exportSchema } from '../../src/config/schema/export.ts';
+import { type Changes, load } from '../config/load.ts';
+
+const pages = ['README.md', ...readdirSync('docs', { recursive: true }).map((name) => `docs/${name}`)];
+
+const examples = pages
+  .filter((page) => page.endsWith('.md') && existsSync(page))
+  .flatMap((page) =>
+    [...readFileSync(page, 'utf8').matchAll(/^ *```ya?ml\n(.*?)^ *```/gms)].map(([, text = ''], index) => ({
+      title: `${page}, example ${index + 1}`,
+      text,
+    })),
+  );
+
+/** An example may show only some top-level blocks, or only some keys of an export. A minimal config gives the rest. */
+function completed(example: Record<string, unknown>): Changes {
+  if (Array.isArray(example)) return { top: { exports: example } };
+  const keys = Object.keys(example);
+  if (keys.some((key) => key in configSchema.shape) || !keys.some((key) => key in exportSchema.shape))
+    return { top: example };
+  return { export: { table: 'query' in example || 'query_file' in example ? undefined : 'orders', ...example } };
+}
+
+test.each(examples)('$title loads without a warning', async ({ text }) => {
+  const params = Object.fromEntries([...text.matchAll(/\$\{(\w+)\}/g)].map(([, name]) => [name, '1']));
+  const named = text.matchAll(/(?:query|credentials)_file: ([\w./-]+)/g);
+  const files = Object.fromEntries([...named].map(([, path]) => [path, 'SELECT 1']));
+  const { warnings } = await load(completed(parse(text, { merge: true })), { params, files });
+  expect(warnings).toEqual([]);
+});
