@@ -106,7 +106,7 @@ function build(builder: Builder, table: Table): number {
 }
 
 function buildReferenced(builder: Builder, slot: Slot): number | undefined {
-  if (typeof slot === 'string') return builder.createSharedString(slot);
+  if (typeof slot === 'string') return builder.createString(slot);
   if (!Array.isArray(slot)) return slot && 'table' in slot ? build(builder, slot.table) : undefined;
   const tables = slot.map((table) => build(builder, table));
   builder.startVector(4, tables.length, 4);
