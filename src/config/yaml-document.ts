@@ -51,7 +51,10 @@ export class YamlDocument {
     this.#expand = expand;
     const parsed = parseDocument(text, { lineCounter: this.#lines, prettyErrors: false, uniqueKeys: false });
     const fault = parsed.errors[0] ?? parsed.warnings[0];
-    if (fault) throw this.#invalid(this.#lines.linePos(fault.pos[0]).line, [], syntaxMessage(fault));
+    if (fault) {
+      const { line } = this.#lines.linePos(fault.pos[0]);
+      throw this.#invalid(line, [], syntaxMessage(fault, text.split('\n')[line - 1] ?? ''));
+    }
     this.value = this.#convert(parsed.contents, []);
   }
 
@@ -142,7 +145,9 @@ export class YamlDocument {
   }
 }
 
-/** After a colon the parser quotes the file, which may hold a password there. */
-function syntaxMessage({ code, message }: YAMLError): string {
+function syntaxMessage({ code, message }: YAMLError, line: string): string {
+  if (line.includes('\u00a0')) return 'The line holds a no-break space, as pasted text may. Type a plain space there.';
+  if (line.startsWith('```')) return 'The line is a Markdown code fence. Remove it.';
+  // After a colon the parser quotes the file, which may hold a password there.
   return syntaxMessages[code] ?? `This is not valid YAML (${message.replace(/(?<=\S): .*/s, '')}). ${quoteHint}`;
 }

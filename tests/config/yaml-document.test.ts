@@ -53,6 +53,8 @@ test('aliases that would expand to billions of values are refused without being 
 
 test.each([
   ['', ':1: The file is empty'],
+  [sample.replace('user: ', 'user:\u00a0'), ':5: The line holds a no-break space'],
+  [`\`\`\`yaml\n${sample.slice(sample.indexOf('source'))}`, ':1: The line is a Markdown code fence'],
   ['just text', ':1: This must be a block of keys'],
   [sample.replace('  user', '\tuser'), ':5: The line is indented with a tab'],
   [sample.replace('"out/{export}"', '${OUT}'), ':15: This is not valid YAML'],

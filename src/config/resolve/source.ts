@@ -4,7 +4,7 @@ import { rememberSecret } from '../../errors/redact.ts';
 import { parseAddress } from '../address.ts';
 import { engines } from '../engines.ts';
 import { type Place, writtenKeys } from '../place.ts';
-import { mongoDefaults, type WrittenSource } from '../schema/source.ts';
+import { mongoSchema, type WrittenSource } from '../schema/source.ts';
 import type { SecretReference, SourceSettings, TlsSettings } from '../settings.ts';
 
 type Connection = SourceSettings['connection'];
@@ -88,7 +88,7 @@ function resolveMongo({ type, mongo }: WrittenSource, place: Place): SourceSetti
     if (mongo) throw place.error('CONFIG_SOURCE_OPTION_UNSUPPORTED', 'This block needs `type: mongo`. Remove it.');
     return undefined;
   }
-  const { json, read_concern, no_cursor_timeout, resume, page_size } = mongo ?? mongoDefaults();
+  const { json, read_concern, no_cursor_timeout, resume, page_size } = mongo ?? mongoSchema.parse({});
   if (resume && page_size === undefined) {
     throw place.at('resume').error('CONFIG_SOURCE_MODE_UNSUPPORTED', 'Only a paged read can resume. Add `page_size`.');
   }

@@ -13,7 +13,7 @@ const tls = block({
   accept_invalid_hostnames: optional(flag, 'The same as `mode: verify-ca`.'),
 });
 
-const mongo = block({
+export const mongoSchema = block({
   json: defaulted(z.enum(['relaxed', 'canonical']), 'relaxed', 'The form of extended JSON in the `document` column.'),
   read_concern: defaulted(z.enum(['server', 'snapshot']), 'server', '`snapshot` needs a replica set of 5.0 or later.'),
   no_cursor_timeout: defaulted(flag, true, 'Keeps the server from closing an idle cursor.'),
@@ -37,11 +37,8 @@ export const sourceSchema = block({
     'Chooses the default tuning profile: `fast` for `local`, else `balanced`.',
   ),
   tls: optional(tls, 'Transport security. Without this block, only this machine is dialled.'),
-  mongo: optional(mongo, 'Settings for MongoDB.'),
+  mongo: optional(mongoSchema, 'Settings for MongoDB.'),
   tuning: optional(tuningSchema, 'How hard every export presses the source.'),
 });
 
-export const mongoDefaults = (): WrittenMongo => mongo.parse({});
-
 export type WrittenSource = z.output<typeof sourceSchema>;
-type WrittenMongo = z.output<typeof mongo>;
