@@ -1,0 +1,205 @@
+import { type ClientSession, type Db, type Document, type MongoClient, MongoServerError, Timestamp } from 'mongodb';
+import type { ColumnType } from '../../columns/types.ts';
+import type { Relation, SourceSettings } from '../../config/settings.ts';
+import { RivetError } from '../../errors/rivet-error.ts';
+import type { BatchSink, Key, Selection, Shape, Source, SourceOptions, Term } from '../source.ts';
+import { collectionOf, describe, requireCollection, statistics } from './catalog.ts';
+import { closeClient, openClient } from './client.ts';
+import { rawBatches } from './cursor.ts';
+import { afterName, bsonTypes } from './elements.ts';
+import { queryError } from './errors.ts';
+import { boundOf, filterOf, requireId } from './filter.ts';
+import { keyOf } from './key.ts';
+import { RowWriter } from './rows.ts';
+
+export async function connect(options: SourceOptions): Promise<Source> {
+  return new MongoSource(await openClient(options), options);
+}
+
+/** Enough to learn how large the documents are. */
+const firstBatchRows = 100;
+/** MongoDB 5.0, the first to read a snapshot outside a transaction. */
+const snapshotWireVersion = 13;
+
+class MongoSource implements Source {
+  readonly #client: MongoClient;
+  readonly #db: Db;
+  readonly #session: ClientSession;
+  readonly #options: SourceOptions;
+  readonly #settings: NonNullable<SourceSettings['mongo']>;
+  readonly #closing = new AbortController();
+  #readConcern: Document | undefined;
+  #rows: { shape: Shape; writer: RowWriter } | undefined;
+  #reading = false;
+  #warned = false;
+
+  constructor(client: MongoClient, options: SourceOptions) {
+    this.#client = client;
+    this.#db = client.db();
+    this.#options = options;
+    this.#settings = options.settings.mongo ?? { json: 'relaxed', readConcern: 'server', noCursorTimeout: true };
+    const snapshot = this.#settings.readConcern === 'snapshot';
+    this.#readConcern = snapshot ? { level: 'snapshot' } : this.#db.readConcern?.toJSON();
+    // Causal consistency keeps a page's read from going to a secondary that lags the one which gave its end.
+    this.#session = client.startSession({ causalConsistency: !snapshot });
+  }
+
+  describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape> {
+    return this.#classed(async () => {
+      if (this.#settings.readConcern === 'snapshot') await this.#clusterTime();
+      return describe(this.#db, relation, overrides);
+    });
+  }
+
+  estimate({ shape, where }: Selection): Promise<{ rows?: number; rowBytes?: number }> {
+    return this.#classed(async () => {
+      const whole = await statistics(this.#db, collectionOf(shape.relation));
+      return where.length === 0 ? whole : { rowBytes: whole.rowBytes };
+    });
+  }
+
+  edge(selection: Selection, terms: Term[], end: 'lowest' | 'highest', skip = 0): Promise<Key | undefined> {
+    return this.#classed(async () => {
+      const order = inIndexOrder(selection.shape, terms, end === 'lowest' ? 1 : -1);
+      const command = { ...order, projection: { _id: 1 }, skip, limit: 1, singleBatch: true };
+      let key: Key | undefined;
+      await this.#find(selection, command, () => 1, (array) => {
+        key = [keyOf(array.subarray(afterName(array, 5)))];
+      });
+      return key;
+    });
+  }
+
+  compare(shape: Shape, _terms: Term[], left: Key, right: Key): Promise<number | undefined> {
+    return this.#classed(async () => {
+      const operands = [boundOf(left), boundOf(right)];
+      if (operands.includes(undefined)) return undefined;
+      // Run on the collection, for its collation; `$facet` yields one document although none is read.
+      const pipeline = [
+        { $match: { _id: { $in: [] } } },
+        { $facet: { none: [{ $count: 'count' }] } },
+        { $project: { order: { $cmp: operands.map((operand) => ({ $literal: operand?.value })) } } },
+      ];
+      return (await this.#db.collection(collectionOf(shape.relation)).aggregate<{ order: number }>(pipeline).next())?.order;
+    });
+  }
+
+  now(): Promise<string> {
+    return this.#classed(async () => (await this.#command({ hello: 1 })).localTime.toISOString().replace('Z', '000'));
+  }
+
+  read(selection: Selection, orderBy: readonly Term[], sink: BatchSink): Promise<void> {
+    return this.#classed(async () => {
+      const { shape, where } = selection;
+      const ranged = orderBy.length > 0 || where.length > 0;
+      const order = ranged ? inIndexOrder(shape, orderBy.length > 0 ? orderBy : [{ column: '_id' }], 1) : {};
+      const batchSize = Math.min(sink.fetchRows, firstBatchRows);
+      const command = { ...order, batchSize, noCursorTimeout: this.#settings.noCursorTimeout };
+      if (this.#rows?.shape !== shape) this.#rows = { shape, writer: new RowWriter(shape, this.#settings.json) };
+      const { writer } = this.#rows;
+      await this.#find(selection, command, () => sink.fetchRows, (array) => writer.write(array, sink));
+      await writer.flush(sink);
+      this.#warnOfLookalikes(shape, writer.idTypes);
+    });
+  }
+
+  holdSnapshot(join?: string): Promise<{ held: boolean; token?: string }> {
+    return this.#classed(async () => {
+      if (this.#settings.readConcern !== 'snapshot') return { held: false };
+      const atClusterTime = join === undefined ? await this.#clusterTime() : new Timestamp(BigInt(join));
+      this.#readConcern = { level: 'snapshot', atClusterTime };
+      return { held: true, token: atClusterTime.toString() };
+    });
+  }
+
+  /** WiredTiger makes the threads that serve clients write pages out when its cache cannot keep up. */
+  pressure(): Promise<number | undefined> {
+    return this.#classed(async () => {
+      try {
+        const { wiredTiger } = await this.#command({ serverStatus: 1, metrics: 0, locks: 0 });
+        return wiredTiger?.cache?.['application threads page write from cache to disk count'];
+      } catch (thrown) {
+        if (thrown instanceof MongoServerError) return undefined;
+        throw thrown;
+      }
+    });
+  }
+
+  async close(): Promise<void> {
+    if (this.#closing.signal.aborted) return;
+    // Killing the session stops an operation in mid-flight, which a closed socket alone would not.
+    const kill = this.#reading ? this.#command({ killSessions: [this.#session.id] }) : undefined;
+    this.#closing.abort(new RivetError('RUN_INTERRUPTED', 'The connection to MongoDB was closed.'));
+    await closeClient(this.#client, kill);
+  }
+
+  async #find(
+    { shape, where }: Selection,
+    command: Document,
+    fetchRows: () => number,
+    take: (array: Buffer) => void | Promise<void>,
+  ): Promise<void> {
+    const name = collectionOf(shape.relation);
+    const maxTimeMS = Math.min(this.#options.tuning.statementTimeoutS * 1000, 2 ** 31 - 1);
+    const readConcern = this.#readConcern && { readConcern: { ...this.#readConcern } };
+    const cursor = this.#db.runCursorCommand(
+      { find: name, filter: filterOf(where), ...command, ...readConcern, maxTimeMS },
+      { session: this.#session, readPreference: this.#db.readPreference },
+    );
+    this.#reading = true;
+    let found = false;
+    for await (const array of rawBatches(cursor, fetchRows)) {
+      found = true;
+      await take(array);
+      // A cursor that was closed reports no more documents, as if it had reached the end.
+      this.#closing.signal.throwIfAborted();
+    }
+    this.#closing.signal.throwIfAborted();
+    this.#reading = false;
+    // The server reads a collection that has been dropped as an empty one.
+    if (!found) await requireCollection(this.#db, name);
+  }
+
+  async #clusterTime(): Promise<Timestamp> {
+    const { operationTime, maxWireVersion } = await this.#command({ hello: 1 });
+    if (operationTime instanceof Timestamp && maxWireVersion >= snapshotWireVersion) return operationTime;
+    throw new RivetError(
+      'CONFIG_SOURCE_OPTION_UNSUPPORTED',
+      '`mongo.read_concern: snapshot` needs a replica set or a sharded cluster, of MongoDB 5.0 or later. ' +
+        'Use `read_concern: server` with this server.',
+    );
+  }
+
+  #warnOfLookalikes({ stream }: Shape, idTypes: ReadonlySet<unknown>): void {
+    if (this.#warned || idTypes.size < 2 || !idTypes.has(bsonTypes.string)) return;
+    this.#warned = true;
+    this.#options.log(
+      'warn',
+      `Collection '${stream}' mixes strings with other types in _id. In the _id column 5 and "5" look alike; ` +
+        'the _id inside `document` keeps the type.',
+    );
+  }
+
+  #command(command: Document): Promise<Document> {
+    return this.#db.command(command, { readPreference: this.#db.readPreference });
+  }
+
+  async #classed<T>(work: () => Promise<T>): Promise<T> {
+    const { signal } = this.#closing;
+    try {
+      signal.throwIfAborted();
+      return await work();
+    } catch (thrown) {
+      throw signal.aborted ? signal.reason : queryError(thrown);
+    }
+  }
+}
+
+function inIndexOrder(shape: Shape, terms: readonly Term[], direction: 1 | -1): Document {
+  requireId(terms);
+  if (shape.keys.length > 0) return { sort: { _id: direction }, hint: { _id: 1 } };
+  throw new RivetError(
+    'PLAN_CHUNK_KEY_UNUSABLE',
+    `'${shape.stream}' is a view or a time series, which has no unique index on _id to page by. Remove \`mongo.page_size\`.`,
+  );
+}

@@ -1,0 +1,27 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { RunCommandCursor } from 'mongodb';
+
+/**
+ * The reply that a cursor holds, which the driver keeps private. Its public `raw` mode indexes the fields of every
+ * document, which costs more than the rest of an export; so its version is pinned, and the tests read through this.
+ */
+interface HeldReply {
+  documents: { batch: { toBytes(): Buffer }; clear(): void };
+}
+
+/** The server would send 16 MB at a time. */
+const replyBytes = 2 << 20;
+
+/** Each reply's documents as one BSON array. The server prepares the next while the caller works on this one. */
+export async function* rawBatches(cursor: RunCommandCursor, fetchRows: () => number): AsyncGenerator<Buffer> {
+  for (let more = cursor.hasNext(); await more; ) {
+    const { documents } = cursor as unknown as HeldReply;
+    const array = documents.batch.toBytes();
+    cursor.setBatchSize(Math.min(fetchRows(), Math.ceil((replyBytes / array.length) * cursor.bufferedCount())));
+    documents.clear();
+    more = cursor.hasNext();
+    // Lets the request leave, and keeps its failure from going unhandled while the caller works.
+    await Promise.race([Promise.allSettled([more]), nextTurn()]);
+    yield array;
+  }
+}
