@@ -3,7 +3,9 @@ import { RivetError } from '../errors/rivet-error.ts';
 import type { Source, SourceOptions } from './source.ts';
 
 /** Each driver loads on first use. */
-const engines: Partial<Record<Engine, () => Promise<{ connect(options: SourceOptions): Promise<Source> }>>> = {};
+const engines: Partial<Record<Engine, () => Promise<{ connect(options: SourceOptions): Promise<Source> }>>> = {
+  mongo: () => import('./mongo/connect.ts'),
+};
 
 export async function openSource(options: SourceOptions): Promise<Source> {
   const load = engines[options.settings.engine];

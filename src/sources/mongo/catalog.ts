@@ -37,7 +37,12 @@ export async function describe(db: Db, relation: Relation, overrides: readonly [
   };
 }
 
-function column(name: string, sourceType: ColumnType, declared: ColumnType | undefined, nullable: boolean): SourceColumn {
+function column(
+  name: string,
+  sourceType: ColumnType,
+  declared: ColumnType | undefined,
+  nullable: boolean,
+): SourceColumn {
   const type = declared ?? sourceType;
   if (![sourceType.kind, 'string', 'text'].includes(type.kind)) {
     const message = `Column "${name}" of a MongoDB export is text, and cannot be read as ${typeName(type)}. Remove it from \`columns\`.`;

@@ -17,7 +17,10 @@ const goodbyeMs = 2000;
 export async function openClient(options: SourceOptions): Promise<MongoClient> {
   const endpoint = resolveEndpoint(options.settings);
   if (endpoint.database === undefined) {
-    throw new RivetError('CONFIG_SOURCE_URL_INVALID', 'The MongoDB URL names no database. Write it after the host: /name.');
+    throw new RivetError(
+      'CONFIG_SOURCE_URL_INVALID',
+      'The MongoDB URL names no database. Write it after the host: /name.',
+    );
   }
   const attempt = new AbortController();
   let client: MongoClient | undefined;

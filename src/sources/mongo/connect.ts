@@ -63,9 +63,14 @@ class MongoSource implements Source {
       const order = inIndexOrder(selection.shape, terms, end === 'lowest' ? 1 : -1);
       const command = { ...order, projection: { _id: 1 }, skip, limit: 1, singleBatch: true };
       let key: Key | undefined;
-      await this.#find(selection, command, () => 1, (array) => {
-        key = [keyOf(array.subarray(afterName(array, 5)))];
-      });
+      await this.#find(
+        selection,
+        command,
+        () => 1,
+        (array) => {
+          key = [keyOf(array.subarray(afterName(array, 5)))];
+        },
+      );
       return key;
     });
   }
@@ -80,7 +85,8 @@ class MongoSource implements Source {
         { $facet: { none: [{ $count: 'count' }] } },
         { $project: { order: { $cmp: operands.map((operand) => ({ $literal: operand?.value })) } } },
       ];
-      return (await this.#db.collection(collectionOf(shape.relation)).aggregate<{ order: number }>(pipeline).next())?.order;
+      return (await this.#db.collection(collectionOf(shape.relation)).aggregate<{ order: number }>(pipeline).next())
+        ?.order;
     });
   }
 
@@ -97,7 +103,12 @@ class MongoSource implements Source {
       const command = { ...order, batchSize, noCursorTimeout: this.#settings.noCursorTimeout };
       if (this.#rows?.shape !== shape) this.#rows = { shape, writer: new RowWriter(shape, this.#settings.json) };
       const { writer } = this.#rows;
-      await this.#find(selection, command, () => sink.fetchRows, (array) => writer.write(array, sink));
+      await this.#find(
+        selection,
+        command,
+        () => sink.fetchRows,
+        (array) => writer.write(array, sink),
+      );
       await writer.flush(sink);
       this.#warnOfLookalikes(shape, writer.idTypes);
     });

@@ -81,7 +81,11 @@ export class Transcoder {
         // That subtype repeats the length in front of its bytes.
         const start = at + (subtype === oldBinarySubtype ? 9 : 5);
         out.ascii('{"$binary":{"base64":"');
-        out.at += out.bytes.write(this.#bson.toString('base64', start, afterValue(this.#bson, type, at)), out.at, 'latin1');
+        out.at += out.bytes.write(
+          this.#bson.toString('base64', start, afterValue(this.#bson, type, at)),
+          out.at,
+          'latin1',
+        );
         out.ascii(`","subType":"${subtype.toString(16).padStart(2, '0')}"}`);
         break;
       }

@@ -59,7 +59,9 @@ export function filterOf(where: readonly Condition[]): Document {
   for (const condition of where) requireId(termsOf(condition));
   if (where.some(({ kind }) => kind === 'null')) return nothing;
   const limits = where.flatMap((condition) =>
-    condition.kind === 'compare' ? [{ op: condition.op, bound: boundOf(condition.key) ?? undecodable(condition.key) }] : [],
+    condition.kind === 'compare'
+      ? [{ op: condition.op, bound: boundOf(condition.key) ?? undecodable(condition.key) }]
+      : [],
   );
   if (limits.length === 0) return {};
   const branches = brackets.flatMap((bracket, rank): Document[] => {

@@ -1,7 +1,9 @@
 const hexDigits = Buffer.from('0123456789abcdef');
 const [quote, backslash] = [0x22, 0x5c];
 /** By byte, as `JSON.stringify` writes them. */
-const escapes = Array.from({ length: backslash + 1 }, (_, byte) => JSON.stringify(String.fromCharCode(byte)).slice(1, -1));
+const escapes = Array.from({ length: backslash + 1 }, (_, byte) =>
+  JSON.stringify(String.fromCharCode(byte)).slice(1, -1),
+);
 
 /** Appends JSON's tokens to a buffer. The caller has made room for them. */
 export class JsonBytes {
