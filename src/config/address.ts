@@ -3,7 +3,7 @@ import { type ConnectionUrl, parseConnectionUrl, parsePort } from './connection-
 import { engineNames, engines } from './engines.ts';
 import type { Engine, SourceSettings } from './settings.ts';
 import { readTextFile } from './text-file.ts';
-import { lookupIn, readSecret, substitute } from './variables.ts';
+import { lookupIn, readVariable, substitute } from './variables.ts';
 
 export interface Host {
   /** A name, an IP address without brackets, or a socket path, which starts with `/`. */
@@ -36,7 +36,7 @@ export function readAddress({ engine, connection, params }: SourceSettings): Add
 /** The URL that a variable or a file holds, before `${NAME}` is substituted. */
 export function readUrlTemplate(connection: Extract<SourceSettings['connection'], { kind: `url_${string}` }>): string {
   return connection.kind === 'url_env'
-    ? readSecret(connection.variable)
+    ? readVariable(connection.variable)
     : readTextFile(connection.path, 'the url_file', 'CONFIG_SECRET_UNSET');
 }
 

@@ -30,8 +30,15 @@ export function substitute(text: string, lookup: Lookup): string {
   return text.replace(variableReference, (_, name: string) => lookup(name));
 }
 
-/** The value of the environment variable that a `*_env` key names. It is masked in messages from then on. */
+/** As `readVariable`, and the value is masked in messages from then on. */
 export function readSecret(variable: string, options: { allowEmpty?: boolean } = {}): string {
+  const value = readVariable(variable, options);
+  rememberSecret(value);
+  return value;
+}
+
+/** The value of the environment variable that a `*_env` key names. */
+export function readVariable(variable: string, options: { allowEmpty?: boolean } = {}): string {
   const value = ownValue(process.env, variable);
   if (value === undefined || (value === '' && !options.allowEmpty)) {
     const message = isVariableName(variable)
@@ -39,7 +46,6 @@ export function readSecret(variable: string, options: { allowEmpty?: boolean } =
       : 'A key ending in _env must hold the name of an environment variable, not its value.';
     throw new RivetError('CONFIG_SECRET_UNSET', message);
   }
-  rememberSecret(value);
   return value;
 }
 

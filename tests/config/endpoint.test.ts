@@ -113,6 +113,14 @@ test('a url_file is read afresh, trimmed and substituted', () => {
   expect(resolveEndpoint(settings).password).toBe('second');
 });
 
+test('only the password of a url_env is a secret, so messages can still name the source', () => {
+  const settings = source('', { connection: { kind: 'url_env', variable: 'SHOP_URL' } });
+  vi.stubEnv('SHOP_URL', 'postgres://localhost:5432/shop');
+  expect(redact(sourceKey(settings))).toBe('postgres://localhost:5432/shop');
+  vi.stubEnv('SHOP_URL', 'postgres://app:from-the-url@localhost:5432/shop');
+  expect(redact(`${sourceKey(settings)} from-the-url`)).toBe('postgres://localhost:5432/shop ***');
+});
+
 test('password_env is read afresh, taken literally and remembered', () => {
   for (const password of ['', 'p%41ss/w0rd']) {
     vi.stubEnv('SHOP_PW', password);
