@@ -4,6 +4,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { onTestFailed, TestRunner } from 'vitest';
 import { stringify } from 'yaml';
 import { scratchFolder } from '../stand/stand.ts';
+import { bareEnvironment } from './environment.ts';
 
 export const CLI = join(import.meta.dirname, '../../dist/rivet.js');
 
@@ -124,11 +125,6 @@ export class Project {
     if (TestRunner.getCurrentTest()) onTestFailed(kill);
     return { child, ended: outcomeOf(child) };
   }
-}
-
-/** Cloud SDKs must not look for credentials on a metadata address. */
-function bareEnvironment(home: string): NodeJS.ProcessEnv {
-  return { PATH: process.env.PATH, HOME: home, AWS_EC2_METADATA_DISABLED: 'true', METADATA_SERVER_DETECTION: 'none' };
 }
 
 function outcomeOf(child: ChildProcess): Promise<Outcome> {
