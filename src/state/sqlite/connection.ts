@@ -2,6 +2,7 @@ import { pathToFileURL } from 'node:url';
 import Database from 'libsql';
 import type { SqlValue, Statement } from '../database.ts';
 import type { Inspectable } from '../migrate.ts';
+import { hasSpareDescriptors } from './errors.ts';
 
 /** `immutable` takes no lock and creates no side file; it is sound only while nobody writes. */
 type OpenMode = 'mode=rwc' | 'mode=ro' | 'immutable=1' | 'mode=memory';
@@ -10,10 +11,13 @@ type OpenMode = 'mode=rwc' | 'mode=ro' | 'immutable=1' | 'mode=memory';
 export class Connection implements Inspectable {
   readonly name: string;
   readonly #database: Database.Database;
-  // The driver frees a statement only when it is collected, so each is prepared once.
+  // The driver frees a statement only when it is collected, and one that met a lock keeps the connection's
+  // transaction open until it runs again. So each is prepared once.
   readonly #prepared = new Map<string, Database.Statement<unknown[]>>();
 
   constructor(path: string, mode: OpenMode) {
+    // The driver's first open starts a runtime, and aborts the process if that gets no descriptors.
+    if (!hasSpareDescriptors()) throw new Error('too many open files');
     this.name = path;
     this.#database = new Database(mode === 'mode=memory' ? ':memory:' : `${pathToFileURL(path).href}?${mode}`);
   }
@@ -24,11 +28,8 @@ export class Connection implements Inspectable {
 
   run<Row>([sql, ...parameters]: Statement): Row[] {
     const statement = this.#prepared.get(sql) ?? this.#database.prepare<unknown[]>(sql);
-    // A statement that fails stays active in the driver, so it is kept only after a success.
-    this.#prepared.delete(sql);
-    const rows = statement.all(parameters.map(bindable)) as Row[];
     this.#prepared.set(sql, statement);
-    return rows;
+    return statement.all(parameters.map(bindable)) as Row[];
   }
 
   async query<Row>(statement: Statement): Promise<Row[]> {

@@ -3,7 +3,7 @@ import { devNull } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, RivetError, systemCode } from '../../errors/rivet-error.ts';
 
-const primaryCodes: Record<number, string> = { 5: 'BUSY', 8: 'READONLY', 11: 'CORRUPT', 14: 'CANTOPEN', 26: 'NOTADB' };
+const primaryCodes: Record<number, string> = { 5: 'BUSY', 8: 'READONLY', 11: 'CORRUPT', 26: 'NOTADB' };
 const patienceMs = 60_000;
 
 /** SQLite's primary result code, or the system's. */
@@ -58,7 +58,7 @@ function stateError(path: string, cause: unknown): RivetError {
       return new RivetError('STATE_BACKEND_FAILED', message, { cause, transient: 'lock' });
     }
     default: {
-      if (outOfDescriptors()) {
+      if (!hasSpareDescriptors()) {
         const message = `Cannot open ${path}: the process has run out of file descriptors. Raise the limit (ulimit -n).`;
         return new RivetError('STATE_BACKEND_FAILED', message, { cause, transient: 'resources' });
       }
@@ -68,12 +68,15 @@ function stateError(path: string, cause: unknown): RivetError {
   }
 }
 
-/** SQLite does not pass on why a file would not open. */
-function outOfDescriptors(): boolean {
+/** Whether a connection can have the descriptors it needs. SQLite does not pass on why a file would not open. */
+export function hasSpareDescriptors(): boolean {
+  const opened: number[] = [];
   try {
-    closeSync(openSync(devNull, 'r'));
-    return false;
+    while (opened.length < 10) opened.push(openSync(devNull, 'r'));
+    return true;
   } catch (thrown) {
-    return systemCode(thrown) === 'EMFILE' || systemCode(thrown) === 'ENFILE';
+    return systemCode(thrown) !== 'EMFILE' && systemCode(thrown) !== 'ENFILE';
+  } finally {
+    for (const descriptor of opened) closeSync(descriptor);
   }
 }
