@@ -21,6 +21,8 @@ const { metafile } = await build({
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
+  // Only a package's ES build can be tree-shaken, which halves the load time of the S3 SDK.
+  mainFields: ['module', 'main'],
   external: [...Object.keys(manifest.dependencies).filter((name) => !inlined.has(name)), 'pg-native'],
   define: { BUILD: JSON.stringify({ version: manifest.version, commit: commit() }) },
   banner: {

@@ -1,7 +1,13 @@
+import { createHash } from 'node:crypto';
+
 export type Chunks = readonly Uint8Array[];
 
 export function sizeOf(chunks: Chunks): number {
   return chunks.reduce((sum, chunk) => sum + chunk.length, 0);
+}
+
+export function md5Of(chunks: Chunks): Buffer {
+  return chunks.reduce((hash, chunk) => hash.update(chunk), createHash('md5')).digest();
 }
 
 /** What follows the first `count` bytes, without copying. */
