@@ -1,5 +1,5 @@
 /** Below this many bytes, a loop copies faster than a call into the runtime. */
-const shortCopy = 64;
+const shortCopy = 128;
 /** A buffer that one huge value stretched past this is not kept. */
 const largestKept = 4 << 20;
 
@@ -40,12 +40,24 @@ export class ByteBuffer {
     this.size += text.length;
   }
 
-  append(source: Uint8Array, start = 0, end = source.length): void {
+  append(source: Uint8Array): void {
+    this.reserve(source.length);
+    this.data.set(source, this.size);
+    this.size += source.length;
+  }
+
+  /** Appends bytes `start` to before `end` of the source. */
+  copy(source: DataView, start: number, end: number): void {
     const length = end - start;
+    if (length >= shortCopy) {
+      this.append(new Uint8Array(source.buffer, source.byteOffset + start, length));
+      return;
+    }
     this.reserve(length);
-    const { data, size } = this;
-    if (length < shortCopy) for (let i = 0; i < length; i++) data[size + i] = source[start + i] as number;
-    else data.set(new Uint8Array(source.buffer, source.byteOffset + start, length), size);
+    const { view, size } = this;
+    let i = 0;
+    for (; i + 4 <= length; i += 4) view.setInt32(size + i, source.getInt32(start + i, true), true);
+    for (; i < length; i++) view.setUint8(size + i, source.getUint8(start + i));
     this.size += length;
   }
 

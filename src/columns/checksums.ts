@@ -45,7 +45,7 @@ export function columnChecksums(fields: readonly Field[], keyColumn?: string): C
 function checksumBytes(type: ColumnType): Render | undefined {
   switch (type.kind) {
     case 'int16':
-      return ({ data, start }, out) => out.append(data, start, start + 2);
+      return ({ view, start }, out) => out.copy(view, start, start + 2);
     case 'decimal':
       return type.precision <= 18 ? renderWidened : renderReversed;
     case 'timestamp':
@@ -57,8 +57,8 @@ function checksumBytes(type: ColumnType): Render | undefined {
   }
 }
 
-const renderWidened: Render = ({ data, view, start, end }, out) => {
-  out.append(data, start, end);
+const renderWidened: Render = ({ view, start, end }, out) => {
+  out.copy(view, start, end);
   const sign = view.getInt8(end - 1) >> 7;
   for (let size = end - start; size < 16; size += 4) out.uint32(sign);
 };

@@ -6,15 +6,8 @@ const minus = 0x2d;
 const point = 0x2e;
 const word = 2 ** 32;
 
-/** Fills `width` bytes from `at` with the digits of a value below 2^31, padded with zeros. */
-export function putDigits(data: Uint8Array, at: number, value: number, width: number): void {
-  let rest = value | 0;
-  for (let i = at + width - 1; i >= at; i--) {
-    const tens = (rest / 10) | 0;
-    data[i] = zero + rest - tens * 10;
-    rest = tens;
-  }
-}
+/** The two digits of each number below 100, as one big-endian 16-bit word. */
+export const digitPairs = Uint16Array.from({ length: 100 }, (_, n) => 0x3030 + (Math.floor(n / 10) << 8) + (n % 10));
 
 function countDigits(value: number): number {
   if (value < 1e4) return value < 100 ? (value < 10 ? 1 : 2) : value < 1e3 ? 3 : 4;
@@ -31,8 +24,24 @@ export function writeNatural(out: ByteBuffer, value: number, minDigits: number):
   }
   const width = Math.max(countDigits(value), minDigits);
   out.reserve(width);
-  putDigits(out.data, out.size, value, width);
+  const { view, size } = out;
+  let rest = value | 0;
+  for (let at = size + width - 2; at >= size; at -= 2) {
+    const hundreds = (rest / 100) | 0;
+    view.setUint16(at, digitPairs[rest - hundreds * 100] as number);
+    rest = hundreds;
+  }
+  if (width & 1) view.setUint8(size, zero + rest);
   out.size += width;
+}
+
+/** Puts a point before the last `scale` digits. */
+export function insertPoint(out: ByteBuffer, scale: number): void {
+  out.reserve(1);
+  const { data } = out;
+  const end = out.size++;
+  for (let i = end; i > end - scale; i--) data[i] = data[i - 1] as number;
+  data[end - scale] = point;
 }
 
 function writeInteger(out: ByteBuffer, value: number, minDigits: number): void {
@@ -97,11 +106,7 @@ export function decimalRenderer(width: number, scale: number): Render {
   if (scale === 0) return renderDigits;
   return (cell, out) => {
     renderDigits(cell, out);
-    out.reserve(1);
-    const { data } = out;
-    const end = out.size++;
-    for (let i = end; i > end - scale; i--) data[i] = data[i - 1] as number;
-    data[end - scale] = point;
+    insertPoint(out, scale);
   };
 }
 

@@ -1,8 +1,8 @@
-import type { ByteBuffer } from '../byte-buffer.ts';
 import type { Render } from '../cell.ts';
 import { type ScalarType, widthOf } from '../types.ts';
-import { displayed, positional, shortestFloat32 } from './floats.ts';
+import { writeDisplayed, writePositional } from './doubles.ts';
 import { decimalRenderer, renderUint64 } from './numbers.ts';
+import { shortestFloat32 } from './shortest-float32.ts';
 import { instantRenderer, renderDate } from './times.ts';
 
 /** `plain` is the form in CSV files. `display` is Arrow's, which the row hash is defined over. */
@@ -25,12 +25,14 @@ export function textRenderer(type: ScalarType, form: TextForm): Render {
     case 'float32':
       return ({ view, start }, out) => {
         const value = shortestFloat32(view.getFloat32(start, true));
-        out.ascii(display ? displayed(value, 1e-6, 1e13) : positional(value));
+        if (display) writeDisplayed(out, value, 1e-6, 1e13);
+        else writePositional(out, value);
       };
     case 'float64':
       return ({ view, start }, out) => {
         const value = view.getFloat64(start, true);
-        out.ascii(display ? displayed(value, 1e-5, 1e16) : positional(value));
+        if (display) writeDisplayed(out, value, 1e-5, 1e16);
+        else writePositional(out, value);
       };
     case 'date':
       return renderDate;
@@ -56,28 +58,28 @@ export function textRenderer(type: ScalarType, form: TextForm): Render {
   }
 }
 
-export const renderBytes: Render = ({ data, start, end }, out) => out.append(data, start, end);
+export const renderBytes: Render = ({ view, start, end }, out) => out.copy(view, start, end);
 
 const hexPairs = Uint16Array.from({ length: 256 }, (_, byte) =>
   Buffer.from(byte.toString(16).padStart(2, '0')).readUint16BE(),
 );
 
-function writeHex(out: ByteBuffer, data: Uint8Array, start: number, end: number): void {
+const renderHex: Render = ({ data, start, end }, out) => {
   out.reserve((end - start) * 2);
   const { view } = out;
   let at = out.size;
   for (let i = start; i < end; i++, at += 2) view.setUint16(at, hexPairs[data[i] as number] as number);
   out.size = at;
-}
+};
 
-const renderHex: Render = ({ data, start, end }, out) => writeHex(out, data, start, end);
+/** Where each byte's two digits go, between the hyphens. */
+const uuidPlaces = Uint8Array.of(0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34);
 
-const renderUuid: Render = ({ data, start, end }, out) => {
-  writeHex(out, data, start, start + 4);
-  for (let group = start + 4; group < start + 10; group += 2) {
-    out.byte(0x2d);
-    writeHex(out, data, group, group + 2);
-  }
-  out.byte(0x2d);
-  writeHex(out, data, start + 10, end);
+const renderUuid: Render = ({ data, start }, out) => {
+  out.reserve(36);
+  const { view, size } = out;
+  for (let i = 0; i < 16; i++)
+    view.setUint16(size + (uuidPlaces[i] as number), hexPairs[data[start + i] as number] as number);
+  for (let at = 8; at <= 23; at += 5) view.setUint8(size + at, 0x2d);
+  out.size += 36;
 };

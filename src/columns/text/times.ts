@@ -1,6 +1,6 @@
 import type { ByteBuffer } from '../byte-buffer.ts';
 import type { Render } from '../cell.ts';
-import { putDigits, writeNatural } from './numbers.ts';
+import { digitPairs, writeNatural } from './numbers.ts';
 
 const word = 2 ** 32;
 const daysPerEra = 146_097;
@@ -17,28 +17,28 @@ function writeDate(out: ByteBuffer, daysSince1970: number): void {
   const yearOfEra = ((dayOfEra - leapDays) / 365) | 0;
   const dayOfYear = dayOfEra - (365 * yearOfEra + (yearOfEra >> 2) - ((yearOfEra / 100) | 0));
   const sinceMarch = ((5 * dayOfYear + 2) / 153) | 0;
-  const year = era * 400 + yearOfEra + (sinceMarch < 10 ? 0 : 1);
+  const month = sinceMarch < 10 ? sinceMarch + 3 : sinceMarch - 9;
+  const year = era * 400 + yearOfEra + (month < 3 ? 1 : 0);
 
   if (year < 0 || year > 9999) out.ascii(year < 0 ? '-' : '+');
   writeNatural(out, Math.abs(year), 4);
-  out.reserve(6);
-  const { data, size } = out;
-  data[size] = data[size + 3] = hyphen;
-  putDigits(data, size + 1, sinceMarch < 10 ? sinceMarch + 3 : sinceMarch - 9, 2);
-  putDigits(data, size + 4, dayOfYear - (((153 * sinceMarch + 2) / 5) | 0) + 1, 2);
-  out.size += 6;
+  writeTwoParts(out, hyphen, month, dayOfYear - (((153 * sinceMarch + 2) / 5) | 0) + 1);
 }
 
 function writeClock(out: ByteBuffer, secondOfDay: number): void {
-  out.reserve(8);
-  const { data, size } = out;
   const minutes = (secondOfDay / 60) | 0;
   const hours = (minutes / 60) | 0;
-  data[size + 2] = data[size + 5] = colon;
-  putDigits(data, size, hours, 2);
-  putDigits(data, size + 3, minutes - hours * 60, 2);
-  putDigits(data, size + 6, secondOfDay - minutes * 60, 2);
-  out.size += 8;
+  writeNatural(out, hours, 2);
+  writeTwoParts(out, colon, minutes - hours * 60, secondOfDay - minutes * 60);
+}
+
+/** Appends `-MM-DD` or `:MM:SS`. */
+function writeTwoParts(out: ByteBuffer, separator: number, first: number, second: number): void {
+  out.reserve(6);
+  const { view, size } = out;
+  view.setUint32(size, (separator << 24) | ((digitPairs[first] as number) << 8) | separator);
+  view.setUint16(size + 4, digitPairs[second] as number);
+  out.size += 6;
 }
 
 function writeFraction(out: ByteBuffer, fraction: number, digits: number, trim: boolean): void {

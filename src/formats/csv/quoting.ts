@@ -49,7 +49,7 @@ function copyIfPlain(out: ByteBuffer, data: Buffer, start: number, end: number):
 
 function copyDoublingQuotes(out: ByteBuffer, data: Buffer, start: number, end: number): void {
   if (end - start >= longText && !data.subarray(start, end).includes(quote)) {
-    out.append(data, start, end);
+    out.append(data.subarray(start, end));
     return;
   }
   out.reserve((end - start) * 2);

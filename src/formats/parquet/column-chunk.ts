@@ -59,7 +59,7 @@ export class ChunkEncoder {
     const entries = this.dictionary?.entries;
     if (entries && entries.rows > 0) {
       const body = compressor.body();
-      body.append(entries.data, 0, entries.size);
+      body.copy(entries.view, 0, entries.size);
       this.pages.unshift(compressor.add('dictionary', encodings.plain, entries.rows, body));
       this.statistics.add(entries);
     }
@@ -94,7 +94,7 @@ export class ChunkEncoder {
     if (!indexed) {
       this.statistics.add(values);
       if (values.type.kind === 'bool') packBits(body, values.data, values.size, 1);
-      else body.append(values.data, 0, values.size);
+      else body.copy(values.view, 0, values.size);
     }
     this.pages.push(compressor.add('data', indexed ? encodings.rleDictionary : encodings.plain, levels, body));
   }

@@ -1,4 +1,5 @@
-const exactPowers = Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
+import { exactPowers } from './doubles.ts';
+
 const smallestNormal = 2 ** -126;
 
 /** The double nearest to `digits` times ten to the `exponent`, or NaN if reading it as a float32 could go either way. */
@@ -25,24 +26,4 @@ export function shortestFloat32(value: number): number {
     if (Math.fround(below) === value && (belowIsNearer || Math.fround(above) !== value)) return below;
     if (Math.fround(above) === value) return above;
   }
-}
-
-/** Shortest round-trip digits with no exponent: `1.5`, `100`, `-0`, `NaN`, `inf`. */
-export function positional(value: number): string {
-  const size = Math.abs(value);
-  if (size >= 1e-6 && size < 1e21) return String(value);
-  if (Number.isNaN(value)) return 'NaN';
-  const sign = value < 0 || Object.is(value, -0) ? '-' : '';
-  if (size === Number.POSITIVE_INFINITY) return `${sign}inf`;
-  const [mantissa = '', power] = size.toExponential().split('e');
-  const digits = mantissa.replace('.', '');
-  const exponent = Number(power);
-  return sign + (exponent < 0 ? `0.${'0'.repeat(-exponent - 1)}${digits}` : digits.padEnd(exponent + 1, '0'));
-}
-
-/** As Arrow displays a float: `.0` on whole numbers, and an exponent outside `from` to before `to`. */
-export function displayed(value: number, from: number, to: number): string {
-  const size = Math.abs(value);
-  if (size === 0 || (size >= from && size < to)) return positional(value) + (Number.isInteger(value) ? '.0' : '');
-  return Number.isFinite(value) ? value.toExponential().replace('+', '') : positional(value);
 }
