@@ -45,8 +45,8 @@ export interface Store {
   move(from: string, to: string): Promise<void>;
   /** A missing file is no error. */
   remove(path: string): Promise<void>;
-  /** Drops the unpublished uploads that dead writers left for paths starting with `prefix`. */
-  discardUploads(prefix: string): Promise<void>;
+  /** Drops the unpublished uploads for paths that start with `prefix` and whose writer `isDead`, by default all. */
+  discardUploads(prefix: string, isDead?: (path: string) => boolean): Promise<void>;
   close(): Promise<void>;
 }
 

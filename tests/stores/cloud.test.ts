@@ -216,7 +216,7 @@ describe('S3 multipart uploads', () => {
     await store.put('data/dead_0', small);
     const [dead, live] = [store.upload('data/dead_0'), store.upload('data/live_0')];
     for (const file of [dead, live]) await file.write([small]);
-    await store.discardUploads('data/dead_');
+    await store.discardUploads('data/', (path) => path === 'data/dead_0');
     expect(await place.unfinished()).toEqual(['exports/out/data/live_0']);
     await expect(dead.publish()).rejects.toMatchObject({ code: 'RIVET_DEST_OBJECT_NOT_FOUND' });
     await live.discard();

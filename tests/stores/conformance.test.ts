@@ -112,12 +112,13 @@ describe.each([...destinations, ...(realBucket ? [realGcs(realBucket)] : [])])('
     expect(await listed(store)).toEqual(['kept']);
   });
 
-  test('discardUploads spares published files and the uploads of other prefixes', async () => {
+  test('discardUploads spares published files and the uploads of live writers', async () => {
     const store = await open(await fresh(), { oneshot_budget_mb: 0 });
     await store.put('data/dead_0', bytesOf('published'));
     const live = store.upload('data/live_0');
     await live.write([bytesOf('live')]);
     await store.discardUploads('data/dead_');
+    await store.discardUploads('data/', (path) => path !== 'data/live_0');
     await live.publish();
     expect(await listed(store)).toEqual(['data/dead_0', 'data/live_0']);
   });

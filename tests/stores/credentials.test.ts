@@ -63,6 +63,15 @@ describe('S3', () => {
     ]);
   });
 
+  test('a stat names a bad token as its cause, although the answer to HEAD has no body', async () => {
+    const place = await freshMinio();
+    const proxy = await StoreProxy.before(place);
+    proxy.fault = ({ method }) => (method === 'HEAD' ? 400 : undefined);
+    vi.stubEnv('S3_SESSION', 'dummy-session');
+    const store = await open(place, { endpoint: proxy.endpoint, session_token_env: 'S3_SESSION' });
+    await expect(store.stat('a')).rejects.toMatchObject({ ...refused, message: expect.stringContaining('Token') });
+  });
+
   test('a wrong secret is refused, and an unset variable is named', async () => {
     const place = await freshMinio();
     vi.stubEnv('S3_WRONG', 'a-wrong-secret');

@@ -20,7 +20,7 @@ export interface Bucket {
   copy(send: Send, from: StoredObject, to: string): Promise<void>;
   remove(send: Send, key: string): Promise<void>;
   /** Absent where unfinished uploads cannot be dropped from outside, and expire instead. */
-  abortUploads?(send: Send, prefix: string): Promise<void>;
+  abortUploads?(send: Send, prefix: string, picks: (key: string) => boolean): Promise<void>;
 }
 
 export interface ListQuery {

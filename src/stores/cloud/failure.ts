@@ -1,3 +1,4 @@
+import type { ErrorName } from '../../errors/registry.ts';
 import { messageOf, RivetError, systemCode } from '../../errors/rivet-error.ts';
 
 export type FailureKind =
@@ -9,6 +10,8 @@ export type FailureKind =
   | 'past-end'
   | 'denied'
   | 'corrupted'
+  /** The connection failed or broke before the answer was whole. */
+  | 'unanswered'
   | 'passing'
   | 'final';
 
@@ -63,7 +66,7 @@ export function failureOf(thrown: unknown, status: number | undefined, storeCode
   const code = systemCode(thrown) ?? '';
   const words = messageOf(thrown).trim().split('\n')[0] || code;
   if (status === undefined || status < 300) {
-    return { kind: status !== undefined || networkCodes.has(code) ? 'passing' : 'final', detail: words };
+    return { kind: status !== undefined || networkCodes.has(code) ? 'unanswered' : 'final', detail: words };
   }
   return {
     kind: statusKinds[status] ?? 'final',
@@ -72,7 +75,7 @@ export function failureOf(thrown: unknown, status: number | undefined, storeCode
 }
 
 export function isPassing({ kind }: Failure): boolean {
-  return kind === 'passing' || kind === 'corrupted';
+  return kind === 'passing' || kind === 'unanswered' || kind === 'corrupted';
 }
 
 const verbCodes = { read: 'DEST_READ_FAILED', write: 'DEST_WRITE_FAILED', list: 'DEST_PREFIX_UNLISTABLE' } as const;
@@ -80,7 +83,7 @@ const verbCodes = { read: 'DEST_READ_FAILED', write: 'DEST_WRITE_FAILED', list: 
 export function errorFor(failure: Failure, { verb, bucket, key }: Operation): RivetError {
   const transient = isPassing(failure) ? 'store' : undefined;
   // The SDK's error is not kept as the cause: it holds the signed request.
-  const error = (name: ConstructorParameters<typeof RivetError>[0], remedy: string): RivetError =>
+  const error = (name: ErrorName, remedy: string): RivetError =>
     new RivetError(name, `Cannot ${verb} ${bucket}/${key} (${failure.detail}). ${failure.remedy ?? remedy}`, {
       transient,
     });
@@ -94,6 +97,7 @@ export function errorFor(failure: Failure, { verb, bucket, key }: Operation): Ri
       return error('DEST_CREDENTIALS_INVALID', `Renew the credentials, or grant them the right to ${verb} there.`);
     case 'corrupted':
       return error('DEST_UPLOAD_CORRUPTED', 'The store saw other bytes than were sent: check the network, and retry.');
+    case 'unanswered':
     case 'passing':
       return error(verbCodes[verb], 'Check `endpoint` and the network, and retry.');
     default:

@@ -21,8 +21,8 @@ export type Send = <T>(request: (attempt: Attempt) => Promise<T>, options?: Send
 export interface SendContext {
   operation: Operation;
   explain(thrown: unknown): Failure;
-  /** Tells what a bare 404 means. */
-  whatIsMissing(): Promise<'no-bucket' | 'no-object'>;
+  /** Lists one key, which fails with `DEST_CONTAINER_NOT_FOUND` where the bucket is missing. */
+  probe(hurry?: AbortSignal): Promise<unknown>;
   log: Log;
   /** Once it has fired, no request is tried twice. */
   hurry?: AbortSignal;
@@ -59,9 +59,23 @@ async function tryOnce<T>(
     return { result: await attempt.run(request, context.stop) };
   } catch (thrown) {
     if (attempt.stalled) return { kind: 'passing', detail: `the connection was silent for ${patienceMs / 1000} s` };
-    const failure = context.explain(thrown);
-    return failure.kind === 'not-found' ? { ...failure, kind: await context.whatIsMissing() } : failure;
+    return clarified(context.explain(thrown), context);
   }
+}
+
+async function clarified(failure: Failure, { operation, probe, hurry }: SendContext): Promise<Failure> {
+  if (failure.kind === 'not-found') {
+    if (operation.verb === 'list') return { ...failure, kind: 'no-bucket' };
+    await probe(hurry);
+    return { ...failure, kind: 'no-object' };
+  }
+  // A store that refuses a body may hang up while it is being sent, and the reset overtakes the refusal.
+  if (failure.kind === 'unanswered' && operation.verb === 'write') {
+    await probe(AbortSignal.abort()).catch((error: RivetError) => {
+      if (error.is('DEST_CONTAINER_NOT_FOUND')) throw error;
+    });
+  }
+  return failure;
 }
 
 export function stallLimitMs(): number {

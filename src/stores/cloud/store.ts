@@ -7,6 +7,9 @@ import type { Operation } from './failure.ts';
 import { type Send, type SendContext, sender } from './send.ts';
 import { CloudUpload } from './upload.ts';
 
+/** Azure's limit for one request; S3's is a little higher. */
+const largestRequestMb = 5000;
+
 export class CloudStore implements Store {
   readonly uri: string;
   readonly can = { keepFiles: true };
@@ -19,7 +22,7 @@ export class CloudStore implements Store {
     this.uri = `${bucket.uri}/${destination.path}`;
     this.#bucket = bucket;
     this.#root = destination.path;
-    this.#budgetMb = destination.oneshotBudgetMb;
+    this.#budgetMb = Math.min(destination.oneshotBudgetMb, largestRequestMb);
     this.#options = options;
   }
 
@@ -93,10 +96,11 @@ export class CloudStore implements Store {
     await this.#bucket.remove(this.#sender('write', key), key).catch(ifMissing);
   }
 
-  async discardUploads(prefix: string): Promise<void> {
+  async discardUploads(prefix: string, isDead: (path: string) => boolean = () => true): Promise<void> {
     const key = this.#key(prefix);
+    const picks = (found: string): boolean => found.startsWith(key) && isDead(found.slice(this.#root.length));
     try {
-      await this.#bucket.abortUploads?.(this.#sender('list', key), key);
+      await this.#bucket.abortUploads?.(this.#sender('list', key), key, picks);
     } catch (error) {
       // No reader sees them, so a missing right costs storage and must not stop every later run.
       if (!is(error, 'DEST_CREDENTIALS_INVALID')) throw error;
@@ -125,12 +129,7 @@ export class CloudStore implements Store {
     return sender({
       operation: { verb, bucket: this.#bucket.uri, key },
       explain: (thrown) => this.#bucket.explain(thrown),
-      whatIsMissing: async () => {
-        if (verb === 'list') return 'no-bucket';
-        // A listing fails where the bucket is what is missing.
-        await this.#bucket.list(this.#sender('list', key, signals), { prefix: key, limit: 1 });
-        return 'no-object';
-      },
+      probe: (hurry) => this.#bucket.list(this.#sender('list', key, { ...signals, hurry }), { prefix: key, limit: 1 }),
       log: this.#options.log,
       hurry: this.#options.signal,
       ...signals,

@@ -1,4 +1,4 @@
-import { type Failure, failureOf } from '../cloud/failure.ts';
+import { type Failure, failureOf, isPassing } from '../cloud/failure.ts';
 
 interface SdkError extends Error {
   code?: unknown;
@@ -34,7 +34,7 @@ export function explain(thrown: unknown): Failure {
 
 export function signInFailed(thrown: unknown): never {
   const failure = explain(thrown);
-  if (failure.kind === 'passing') throw thrown;
+  if (isPassing(failure)) throw thrown;
   // A parser's message quotes the key.
   const detail = thrown instanceof SyntaxError ? 'the credentials file is not JSON' : failure.detail;
   const remedy = 'Point `credentials_file` or GOOGLE_APPLICATION_CREDENTIALS at valid credentials.';

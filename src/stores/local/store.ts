@@ -74,11 +74,11 @@ export class LocalStore implements Store {
     await onDisk('write', file, () => unlink(file).then(() => syncFolder(dirname(file)), ifMissing));
   }
 
-  async discardUploads(prefix: string): Promise<void> {
+  async discardUploads(prefix: string, isDead: (path: string) => boolean = () => true): Promise<void> {
     for await (const { folder, names } of this.#walk(prefix)) {
       for (const name of names) {
         const target = stagedAs(name);
-        if (target === undefined || !(folder + target).startsWith(prefix)) continue;
+        if (target === undefined || !(folder + target).startsWith(prefix) || !isDead(folder + target)) continue;
         const file = this.#locate(folder + name);
         await onDisk('write', file, () => rm(file, { recursive: true, force: true }));
       }

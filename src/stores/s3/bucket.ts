@@ -67,8 +67,15 @@ class S3Bucket implements Bucket {
   }
 
   async stat(send: Send, Key: string): Promise<StoredObject> {
-    const { ContentLength = 0 } = await send(({ signal }) =>
-      this.#client.send(new HeadObjectCommand({ Bucket: this.#name, Key }), { abortSignal: signal }),
+    const input = { Bucket: this.#name, Key };
+    const { ContentLength = 0 } = await send(({ signal: abortSignal }) =>
+      this.#client.send(new HeadObjectCommand(input), { abortSignal }).catch(async (thrown) => {
+        // The answer to HEAD has no body to name the cause, such as an expired token. The answer to GET has.
+        if (thrown.$metadata?.httpStatusCode === 400) {
+          await this.#client.send(new GetObjectCommand({ ...input, Range: 'bytes=0-0' }), { abortSignal });
+        }
+        throw thrown;
+      }),
     );
     return { path: Key, size: ContentLength };
   }
@@ -106,15 +113,12 @@ class S3Bucket implements Bucket {
     );
   }
 
-  async abortUploads(send: Send, prefix: string): Promise<void> {
-    await this.#abortListed(send, prefix, prefix);
+  async abortUploads(send: Send, prefix: string, picks: (key: string) => boolean): Promise<void> {
     // MinIO takes a prefix for a whole key, but lists every upload when it is given none.
-    if (!this.#isAmazon) await this.#abortListed(send, prefix);
-  }
-
-  async #abortListed(send: Send, prefix: string, asked?: string): Promise<void> {
-    for (const upload of await listUploads(this.#client, send, this.#name, asked)) {
-      if (upload.Key?.startsWith(prefix)) await abortUpload(this.#client, send, upload);
+    for (const asked of this.#isAmazon ? [prefix] : [prefix, undefined]) {
+      for (const upload of await listUploads(this.#client, send, this.#name, asked)) {
+        if (picks(upload.Key ?? '')) await abortUpload(this.#client, send, upload);
+      }
     }
   }
 
