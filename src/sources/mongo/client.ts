@@ -5,6 +5,7 @@ import { type Endpoint, resolveEndpoint } from '../../config/endpoint.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import type { SourceOptions } from '../source.ts';
 import { connectError } from './errors.ts';
+import { unlessAborted } from './unless-aborted.ts';
 
 /** What the endpoint's TLS mode outranks. */
 const tlsParameter = /^(?:tls|ssl|tlsInsecure|tlsAllowInvalid\w+|rejectUnauthorized)$/i;
@@ -22,17 +23,21 @@ export async function openClient(options: SourceOptions): Promise<MongoClient> {
       'The MongoDB URL names no database. Write it after the host: /name.',
     );
   }
-  const attempt = new AbortController();
-  let client: MongoClient | undefined;
   try {
-    client = new MongoClient(...clientSettings(endpoint, options));
-    await Promise.race([client.connect(), hopeless(client), interrupted(options.signal, attempt.signal)]);
-    return client;
+    return await logIn(new MongoClient(...clientSettings(endpoint, options)), options.signal);
   } catch (thrown) {
-    if (client) await closeClient(client);
     throw connectError(endpoint.hosts.map(formatHost).join(','), thrown);
-  } finally {
-    attempt.abort();
+  }
+}
+
+async function logIn(client: MongoClient, signal: AbortSignal | undefined): Promise<MongoClient> {
+  try {
+    // Refuses a malformed database name.
+    client.db();
+    return await unlessAborted(signal, () => Promise.race([client.connect(), hopeless(client)]));
+  } catch (thrown) {
+    await closeClient(client);
+    throw thrown;
   }
 }
 
@@ -70,14 +75,6 @@ function hopeless(client: MongoClient): Promise<never> {
       const errors = [...newDescription.servers.values()].map((server) => server.error);
       if (errors.length > 0 && errors.every(Boolean)) reject(errors[0]);
     });
-  });
-}
-
-function interrupted(signal: AbortSignal | undefined, until: AbortSignal): Promise<never> {
-  return new Promise((_, reject) => {
-    const giveUp = (): void => reject(new RivetError('RUN_INTERRUPTED', 'Interrupted while connecting to MongoDB.'));
-    if (signal?.aborted) giveUp();
-    signal?.addEventListener('abort', giveUp, { signal: until });
   });
 }
 

@@ -1,4 +1,5 @@
 import { type ClientSession, type Db, type Document, type MongoClient, MongoServerError, Timestamp } from 'mongodb';
+import type { Batch } from '../../columns/column.ts';
 import type { ColumnType } from '../../columns/types.ts';
 import type { Relation, SourceSettings } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
@@ -11,6 +12,7 @@ import { queryError } from './errors.ts';
 import { boundOf, filterOf, requireId } from './filter.ts';
 import { keyOf } from './key.ts';
 import { RowWriter } from './rows.ts';
+import { unlessAborted } from './unless-aborted.ts';
 
 export async function connect(options: SourceOptions): Promise<Source> {
   return new MongoSource(await openClient(options), options);
@@ -29,7 +31,6 @@ class MongoSource implements Source {
   readonly #settings: NonNullable<SourceSettings['mongo']>;
   readonly #closing = new AbortController();
   #readConcern: Document | undefined;
-  #rows: { shape: Shape; writer: RowWriter } | undefined;
   #reading = false;
   #warned = false;
 
@@ -100,16 +101,22 @@ class MongoSource implements Source {
       const ranged = orderBy.length > 0 || where.length > 0;
       const order = ranged ? inIndexOrder(shape, orderBy.length > 0 ? orderBy : [{ column: '_id' }], 1) : {};
       const batchSize = Math.min(sink.fetchRows, firstBatchRows);
-      const command = { ...order, batchSize, noCursorTimeout: this.#settings.noCursorTimeout };
-      if (this.#rows?.shape !== shape) this.#rows = { shape, writer: new RowWriter(shape, this.#settings.json) };
-      const { writer } = this.#rows;
+      // A view refuses the option.
+      const lasting = this.#settings.noCursorTimeout && shape.keys.length > 0 ? { noCursorTimeout: true } : {};
+      const command = { ...order, ...lasting, batchSize };
+      const types = shape.columns.map(({ field }) => field.type);
+      const writer = new RowWriter(types, this.#settings.json);
+      const target = {
+        batchBytes: sink.batchBytes,
+        write: (batch: Batch) => unlessAborted(this.#closing.signal, () => sink.write(batch)),
+      };
       await this.#find(
         selection,
         command,
         () => sink.fetchRows,
-        (array) => writer.write(array, sink),
+        (array) => writer.write(array, target),
       );
-      await writer.flush(sink);
+      await writer.flush(target);
       this.#warnOfLookalikes(shape, writer.idTypes);
     });
   }
@@ -140,7 +147,7 @@ class MongoSource implements Source {
     if (this.#closing.signal.aborted) return;
     // Killing the session stops an operation in mid-flight, which a closed socket alone would not.
     const kill = this.#reading ? this.#command({ killSessions: [this.#session.id] }) : undefined;
-    this.#closing.abort(new RivetError('RUN_INTERRUPTED', 'The connection to MongoDB was closed.'));
+    this.#closing.abort();
     await closeClient(this.#client, kill);
   }
 
@@ -162,9 +169,8 @@ class MongoSource implements Source {
     for await (const array of rawBatches(cursor, fetchRows)) {
       found = true;
       await take(array);
-      // A cursor that was closed reports no more documents, as if it had reached the end.
-      this.#closing.signal.throwIfAborted();
     }
+    // The driver ends a closed cursor as if it had been read out.
     this.#closing.signal.throwIfAborted();
     this.#reading = false;
     // The server reads a collection that has been dropped as an empty one.
@@ -195,14 +201,8 @@ class MongoSource implements Source {
     return this.#db.command(command, { readPreference: this.#db.readPreference });
   }
 
-  async #classed<T>(work: () => Promise<T>): Promise<T> {
-    const { signal } = this.#closing;
-    try {
-      signal.throwIfAborted();
-      return await work();
-    } catch (thrown) {
-      throw signal.aborted ? signal.reason : queryError(thrown);
-    }
+  #classed<T>(work: () => Promise<T>): Promise<T> {
+    return unlessAborted(this.#closing.signal, work).catch((thrown: unknown) => Promise.reject(queryError(thrown)));
   }
 }
 

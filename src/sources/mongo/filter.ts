@@ -70,8 +70,10 @@ export function filterOf(where: readonly Condition[]): Document {
     );
     if (outside) return [];
     const inner = limits.filter(({ bound }) => bound.rank === rank && !bracket.single);
-    if (inner.length === 0) return [{ _id: bracket.all }];
-    return [{ $and: inner.map(({ op, bound }) => ({ _id: { [operators[op]]: bound.value } })) }];
+    const tests: Document[] = inner.map(({ op, bound }) => ({ [operators[op]]: bound.value }));
+    // In a clustered collection, an upper bound on numbers lets NaN in unless a lower one keeps it out.
+    if (tests.length === 0 || bracket === numbers) tests.push(bracket.all);
+    return [{ $and: tests.map((test) => ({ _id: test })) }];
   });
   return branches.length > 1 ? { $or: branches } : (branches[0] ?? nothing);
 }

@@ -1,10 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import { Column } from '../../columns/column.ts';
+import type { ColumnType } from '../../columns/types.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
-import type { BatchSink, Shape } from '../source.ts';
+import type { BatchSink } from '../source.ts';
 import { afterName, bsonTypes, findId } from './elements.ts';
 import { type JsonMode, maxExpansion, Transcoder } from './extended-json.ts';
 import { JsonBytes } from './json-bytes.ts';
+
+type Sink = Pick<BatchSink, 'batchBytes' | 'write'>;
 
 /** Turns documents into batches of `_id` and `document`. */
 export class RowWriter {
@@ -16,14 +19,14 @@ export class RowWriter {
   readonly #out = new JsonBytes();
   #wireBytes = 0;
 
-  constructor({ columns: [id, document] }: Shape, mode: JsonMode) {
+  constructor([id, document]: readonly ColumnType[], mode: JsonMode) {
     this.#mode = mode;
-    this.#ids = new Column(id?.field.type ?? { kind: 'string' });
-    this.#documents = new Column(document?.field.type ?? { kind: 'json' });
+    this.#ids = new Column(id ?? { kind: 'string' });
+    this.#documents = new Column(document ?? { kind: 'json' });
   }
 
   /** Takes a BSON array of documents. The last of them may stay behind until `flush`. */
-  async write(array: Buffer, sink: BatchSink): Promise<void> {
+  async write(array: Buffer, sink: Sink): Promise<void> {
     const ids = new Transcoder(array, this.#out, 'relaxed');
     const documents = new Transcoder(array, this.#out, this.#mode);
     for (let at = 4; array[at]; ) {
@@ -41,7 +44,7 @@ export class RowWriter {
     }
   }
 
-  async flush(sink: BatchSink): Promise<void> {
+  async flush(sink: Sink): Promise<void> {
     const columns = [this.#ids, this.#documents];
     if (this.#ids.rows > 0) await sink.write({ rows: this.#ids.rows, columns });
     for (const column of columns) column.clear();
