@@ -1,0 +1,154 @@
+import { isIP } from 'node:net';
+import { userInfo } from 'node:os';
+import type { Duplex } from 'node:stream';
+import type { ConnectionOptions } from 'node:tls';
+import type pg from 'pg';
+import { serialize } from 'pg-protocol';
+import type { Host } from '../../config/address.ts';
+import { formatHost } from '../../config/connection-url.ts';
+import { type Endpoint, resolveEndpoint } from '../../config/endpoint.ts';
+import { readTextFile } from '../../config/text-file.ts';
+import { RivetError } from '../../errors/rivet-error.ts';
+import type { SourceOptions } from '../source.ts';
+import { connectError, interrupted } from './errors.ts';
+
+/** A logged-in connection, which `pg` no longer reads. */
+export interface Link {
+  socket: Duplex;
+  /** What the server reported of itself, such as `server_version`. */
+  status: ReadonlyMap<string, string>;
+  /** Asks the server, over a second connection, to stop the running statement. Never rejects. */
+  cancel(signal: AbortSignal): Promise<void>;
+}
+
+/** The members of `pg.Connection` that its declarations omit. */
+interface Dialler extends pg.Connection {
+  connect(port: number | string, host?: string): void;
+  requestSsl(): void;
+}
+
+export const applicationName = 'rivet';
+
+const knownParameters = /^(application_name|options|connect_timeout|ssl|sslmode|sslrootcert|sslcert|sslkey)$/;
+const defaultConnectTimeoutS = 30;
+
+/** Logs in to the first host that accepts. Nothing comes from PG* variables or ~/.pgpass. */
+export async function openLink({ settings, log, signal }: SourceOptions): Promise<Link> {
+  const endpoint = resolveEndpoint(settings);
+  const ignored = Object.keys(endpoint.parameters).filter((name) => !knownParameters.test(name));
+  if (ignored.length > 0) log('warn', `These parameters of the source URL have no effect: ${ignored.join(', ')}.`);
+  const driver = await loadDriver();
+  let failure: unknown;
+  for (const host of endpoint.hosts) {
+    if (signal?.aborted) throw interrupted();
+    try {
+      return await logIn(driver, endpoint, host, signal);
+    } catch (thrown) {
+      failure = thrown;
+    }
+  }
+  throw failure;
+}
+
+/** Without a `navigator`, as on Node 20, `pg` loads all of `fetch` to learn whether it runs on Cloudflare. */
+async function loadDriver(): Promise<typeof pg> {
+  const standIn = !('navigator' in globalThis) && Reflect.set(globalThis, 'navigator', { userAgent: 'Node.js' });
+  try {
+    return (await import('pg')).default;
+  } finally {
+    if (standIn) Reflect.deleteProperty(globalThis, 'navigator');
+  }
+}
+
+async function logIn(driver: typeof pg, endpoint: Endpoint, host: Host, signal?: AbortSignal): Promise<Link> {
+  const config = clientConfig(endpoint, host);
+  // Left alone, `pg` would add PGOPTIONS and PGREPLICATION to the start-up message.
+  const client = Object.assign(new driver.Client(config), { getStartupConf: () => startupParameters(endpoint) });
+  const { connection } = client;
+  const status = new Map<string, string>();
+  let cancelRequest: Buffer | undefined;
+  let hungUp = false;
+  client.on('error', () => {});
+  connection.on('parameterStatus', (message) => status.set(message.parameterName, message.parameterValue));
+  connection.on(
+    'backendKeyData',
+    (message) => (cancelRequest = serialize.cancel(message.processID, message.secretKey)),
+  );
+  connection.on('end', () => (hungUp = true));
+
+  const seconds = Number(endpoint.parameters.connect_timeout) || defaultConnectTimeoutS;
+  const timedOut = Object.assign(new Error(`no answer within ${seconds} s`), { code: 'ETIMEDOUT' });
+  const timer = setTimeout(() => connection.stream.destroy(timedOut), seconds * 1000);
+  const abort = (): void => void connection.stream.destroy(interrupted());
+  signal?.addEventListener('abort', abort);
+  try {
+    await client.connect();
+  } catch (thrown) {
+    connection.stream.destroy();
+    throw connectError(formatHost(host), thrown, hungUp);
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', abort);
+  }
+  return {
+    socket: connection.stream.removeAllListeners('data'),
+    status,
+    cancel: async (deadline) =>
+      cancelRequest && sendAlone(new driver.Connection(config), config, cancelRequest, deadline),
+  };
+}
+
+function startupParameters({ user = userInfo().username, database, parameters }: Endpoint): Record<string, string> {
+  const { application_name = applicationName, options } = parameters;
+  return { user, database: database ?? user, application_name, ...(options && { options }) };
+}
+
+function clientConfig(endpoint: Endpoint, host: Host): pg.ClientConfig {
+  const password = (): string => {
+    if (endpoint.password) return endpoint.password;
+    const message = `PostgreSQL at ${formatHost(host)} asks for a password. Put one in the URL, or set \`password_env\`.`;
+    throw new RivetError('SOURCE_CONNECT_FAILED', message);
+  };
+  const address = host.address ?? host.host;
+  return {
+    host: address,
+    port: host.port,
+    user: startupParameters(endpoint).user,
+    password,
+    ssl: endpoint.tls.mode !== 'disable' && !address.startsWith('/') && tlsOptions(endpoint, host),
+    sslnegotiation: 'postgres',
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 30_000,
+  };
+}
+
+function tlsOptions({ tls, parameters }: Endpoint, { host }: Host): ConnectionOptions {
+  const pem = (name: string): string | undefined => {
+    const path = parameters[name];
+    return path && path !== 'system' ? readTextFile(path, `the ${name} file`, 'CONFIG_FILE_UNREADABLE') : undefined;
+  };
+  return {
+    host,
+    servername: isIP(host) ? undefined : host,
+    ca: tls.ca ?? pem('sslrootcert'),
+    cert: pem('sslcert'),
+    key: pem('sslkey'),
+    rejectUnauthorized: tls.mode !== 'require',
+    ...(tls.mode === 'verify-ca' && { checkServerIdentity: () => undefined }),
+  };
+}
+
+/** Resolves when the server has acted on the request, which it shows by hanging up. */
+function sendAlone(fresh: pg.Connection, config: pg.ClientConfig, request: Buffer, signal: AbortSignal): Promise<void> {
+  const connection = fresh as Dialler;
+  const { host = '', port = 0, ssl } = config;
+  return new Promise((resolve) => {
+    const finish = (): void => resolve(void connection.stream.destroy());
+    const send = (): boolean => connection.stream.write(request);
+    signal.addEventListener('abort', finish);
+    connection.on('end', finish).on('error', finish).on('sslconnect', send);
+    connection.on('connect', () => (ssl ? connection.requestSsl() : send()));
+    if (host.startsWith('/')) connection.connect(`${host}/.s.PGSQL.${port}`);
+    else connection.connect(port, host);
+  });
+}

@@ -1,0 +1,61 @@
+import { isUtf8 } from 'node:buffer';
+import type { Column } from '../../../columns/column.ts';
+import { UnfitValue } from '../../../columns/unfit-value.ts';
+import type { Cells } from './cells.ts';
+
+/** Up to this length a loop is quicker than a call into the runtime. */
+const shortBytes = 160;
+
+export function bytes(cells: Cells, column: Column): void {
+  copyValues(cells, column, 0);
+  writeLengths(cells, column, 0);
+}
+
+export function text(cells: Cells, column: Column): void {
+  checkedText(cells, column, 0);
+}
+
+/** Its text follows a version byte. */
+export function jsonb(cells: Cells, column: Column): void {
+  checkedText(cells, column, 1);
+}
+
+/** One check covers all the values, since the lengths between them are still zeros, which no character can span. */
+function checkedText(cells: Cells, column: Column, skip: number): void {
+  const end = copyValues(cells, column, skip);
+  if (!isUtf8(column.data.subarray(column.size, end))) throw new UnfitValue('text that is not valid UTF-8', 'binary');
+  writeLengths(cells, column, skip);
+}
+
+/** Copies each value behind four zeros, and returns where the last one ends. */
+function copyValues({ bytes: from, view, starts, count, totalBytes }: Cells, column: Column, skip: number): number {
+  column.reserve(0, totalBytes + count * 4);
+  const { data, view: out } = column;
+  let to = column.size;
+  for (let i = 0; i < count; i++) {
+    const start = starts[i] as number;
+    const end = start + view.getInt32(start - 4);
+    let at = start + skip;
+    out.setInt32(to, 0);
+    to += 4;
+    if (end - at > shortBytes) {
+      to += from.copy(data, to, at, end);
+    } else {
+      for (; at + 4 <= end; at += 4, to += 4) out.setInt32(to, view.getInt32(at, true), true);
+      while (at < end) out.setUint8(to++, view.getUint8(at++));
+    }
+  }
+  return to;
+}
+
+function writeLengths({ view, starts, count, longest }: Cells, column: Column, skip: number): void {
+  const { view: out } = column;
+  let to = column.size;
+  for (let i = 0; i < count; i++) {
+    const length = view.getInt32((starts[i] as number) - 4) - skip;
+    out.setInt32(to, length, true);
+    to += 4 + length;
+  }
+  column.size = to;
+  column.longest = Math.max(column.longest, longest - skip);
+}

@@ -1,0 +1,77 @@
+import type { DatabaseError } from 'pg-protocol';
+import { messageOf, RivetError, systemCode, type TransientCause } from '../../errors/rivet-error.ts';
+
+/** By whole SQLSTATE, then by its two-character class. */
+const transientStates: Record<string, TransientCause> = {
+  '08': 'connection',
+  '25P03': 'connection', // idle_in_transaction_session_timeout
+  '40001': 'conflict', // serialization_failure, which is also how a standby cancels a query
+  '40P01': 'conflict', // deadlock_detected
+  '53': 'resources',
+  '53300': 'capacity', // too_many_connections
+  '55P03': 'lock', // lock_not_available
+  '57P01': 'connection', // admin_shutdown, also from pg_terminate_backend
+  '57P02': 'capacity', // crash_shutdown
+  '57P03': 'capacity', // cannot_connect_now
+  '57P05': 'connection', // idle_session_timeout
+};
+
+const unreachable = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH', 'ETIMEDOUT', 'ENOENT'];
+
+export function sqlState(error: unknown): string | undefined {
+  return error instanceof RivetError ? systemCode(error.cause) : undefined;
+}
+
+export function serverError(cause: DatabaseError): RivetError {
+  const said = `PostgreSQL: ${cause.message} (SQLSTATE ${cause.code}).`;
+  switch (cause.code) {
+    case '42P01':
+    case '3F000':
+      return new RivetError('SOURCE_TABLE_NOT_FOUND', `${said} Check the name, its schema and the database.`, {
+        cause,
+      });
+    case '57014': {
+      const remedy = 'Unless someone cancelled it, raise `tuning.statement_timeout_s` or index the key that is read.';
+      return new RivetError('SOURCE_STATEMENT_TIMEOUT', `${said} ${remedy}`, { cause });
+    }
+    case '22P05': {
+      const remedy = 'Select the column through convert_to() in its own encoding, or correct the value.';
+      const message = `A text value has a character that UTF-8 lacks (SQLSTATE 22P05). ${remedy}`;
+      return new RivetError('SOURCE_VALUE_UNREPRESENTABLE', message, { cause });
+    }
+    default: {
+      const message = cause.hint ? `${said} ${cause.hint}` : said;
+      return new RivetError('SOURCE_QUERY_FAILED', message, { cause, transient: transientCause(cause.code) });
+    }
+  }
+}
+
+export function connectionLost(cause?: unknown): RivetError {
+  const reason = cause === undefined ? '' : ` (${systemCode(cause) ?? messageOf(cause)})`;
+  const message = `The connection to PostgreSQL was lost${reason}. Check the network and the server's log, then run again.`;
+  return new RivetError('SOURCE_QUERY_FAILED', message, { cause, transient: 'connection' });
+}
+
+export function interrupted(): RivetError {
+  return new RivetError('RUN_INTERRUPTED', 'The work on PostgreSQL was cancelled. Run again to continue.');
+}
+
+/** `hungUp` says that the peer closed the connection without giving a reason. */
+export function connectError(server: string, cause: unknown, hungUp: boolean): RivetError {
+  const code = systemCode(cause) ?? '';
+  if (cause instanceof RivetError || code === 'EMFILE' || code === 'ENFILE') return RivetError.from(cause);
+  const failed = (remedy: string, transient?: TransientCause): RivetError => {
+    const message = `Cannot connect to PostgreSQL at ${server}: ${messageOf(cause) || code}. ${remedy}`;
+    return new RivetError('SOURCE_CONNECT_FAILED', message, { cause, transient });
+  };
+  if (unreachable.includes(code)) return failed('Check the host and port, and that the server runs.', 'unreachable');
+  if (hungUp || code === 'ECONNRESET' || code === 'EPIPE') return failed('Check the network.', 'connection');
+  // A pooler reports a wrong password or database as a protocol violation.
+  const transient = code === '08P01' ? undefined : transientCause(code);
+  if (transient) return failed('Run again when the server can take the connection.', transient);
+  return failed('Check the user, the password, the database and `source.tls`.');
+}
+
+function transientCause(state = ''): TransientCause | undefined {
+  return transientStates[state] ?? transientStates[state.slice(0, 2)];
+}

@@ -1,0 +1,60 @@
+import { isTemporal } from '../../columns/types.ts';
+import { RivetError } from '../../errors/rivet-error.ts';
+import type { Key, Selection, Shape, Term } from '../source.ts';
+import { columnNamed, compareSql, edgeSql } from '../sql/statements.ts';
+import { dialect } from './dialect.ts';
+import { sqlState } from './errors.ts';
+import type { Transactions } from './transactions.ts';
+
+const timestampText = /^(\d+-\d\d-\d\d) (\d\d:\d\d:\d\d)(?:\.(\d+))?(?:\+00)?( BC)?$/;
+
+export async function edge(
+  transactions: Transactions,
+  selection: Selection,
+  terms: Term[],
+  end: 'lowest' | 'highest',
+  skip?: number,
+): Promise<Key | undefined> {
+  const [row] = (await transactions.query(edgeSql(dialect, selection, terms, end, skip))).rows;
+  if (!row) return undefined;
+  return terms.map((term, at) => {
+    const text = row[at] ?? '';
+    const temporal = isTemporal(columnNamed(selection.shape, term.column).sourceType);
+    // Nothing could ever follow an infinite cursor, and text with lost bytes would read back as another value.
+    if (temporal ? text.endsWith('infinity') : transactions.sendsRawText && text.includes('\uFFFD')) {
+      const cause = `Column "${term.column}" holds ${temporal ? 'an infinite value' : 'text that is not valid UTF-8'}`;
+      const remedy = 'Leave those rows out in a query, or cut on another column.';
+      throw new RivetError('SOURCE_PROBE_UNREADABLE', `${cause}, which cannot serve as a key. ${remedy}`);
+    }
+    return temporal ? temporalKey(text) : text;
+  });
+}
+
+export async function compare(
+  transactions: Transactions,
+  shape: Shape,
+  terms: Term[],
+  left: Key,
+  right: Key,
+): Promise<number | undefined> {
+  // The server would also take the integer 20240101, or the word `today`, for a date.
+  const fits = (key: Key): boolean =>
+    key.length === terms.length &&
+    terms.every((term, at) => !isTemporal(columnNamed(shape, term.column).sourceType) || /^\d+-/.test(key[at] ?? ''));
+  if (!fits(left) || !fits(right)) return undefined;
+  try {
+    return Number((await transactions.attempt(compareSql(dialect, shape, terms, left, right))).rows[0]?.[0]);
+  } catch (thrown) {
+    const isDataException = sqlState(thrown)?.startsWith('22');
+    if (isDataException) return undefined;
+    throw thrown;
+  }
+}
+
+/** A date or a timestamp, as the server prints it in the ISO style and UTC, in the form of a `Key`. */
+export function temporalKey(text: string): string {
+  return text.replace(
+    timestampText,
+    (_, day, time, fraction = '', era = '') => `${day}T${time}.${fraction.padEnd(6, '0')}${era}`,
+  );
+}

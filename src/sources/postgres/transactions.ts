@@ -1,0 +1,113 @@
+import { serialize } from 'pg-protocol';
+import type { Tuning } from '../../config/settings.ts';
+import { RivetError } from '../../errors/rivet-error.ts';
+import { literal } from './dialect.ts';
+import { sqlState } from './errors.ts';
+import type { Reply, Session } from './session.ts';
+
+/** How servers of different ages say that a snapshot's exporter has ended. */
+const snapshotGone = ['22023', '42704', '55000'];
+
+/** A joiner can queue behind DDL that waits for the snapshot's holder, which waits for the joiner. */
+const joinerLockTimeoutS = 30;
+
+/**
+ * Runs each statement in a read-only transaction under pinned settings: one of its own, or the held snapshot's.
+ * Nothing is named, prepared or set beyond a transaction, so a pooler may hand the session on between any two.
+ */
+export class Transactions {
+  readonly session: Session;
+  /** An SQL_ASCII server checks no text. Told to send UTF-8, it would refuse bad bytes without naming the column. */
+  readonly sendsRawText: boolean;
+  readonly #tuning: Tuning;
+  readonly #settings: readonly string[];
+  #inSnapshot = false;
+
+  constructor(session: Session, tuning: Tuning, serverEncoding: string | undefined) {
+    this.session = session;
+    this.sendsRawText = serverEncoding === 'SQL_ASCII';
+    this.#tuning = tuning;
+    this.#settings = [
+      "TimeZone = 'UTC'",
+      "DateStyle = 'ISO, MDY'",
+      "IntervalStyle = 'postgres'",
+      "bytea_output = 'hex'",
+      'extra_float_digits = 3',
+      'synchronize_seqscans = off',
+      // A transaction idles while the run throttles or holds a snapshot. The server finds a dead client by keepalive.
+      'idle_in_transaction_session_timeout = 0',
+      'tcp_keepalives_idle = 60',
+      ...(this.sendsRawText ? ["client_encoding = 'SQL_ASCII'"] : []),
+    ];
+  }
+
+  get inSnapshot(): boolean {
+    return this.#inSnapshot;
+  }
+
+  /** One round trip. */
+  async query(sql: string): Promise<Reply> {
+    const [, reply] = await Promise.all([this.begin(), this.session.send(statement(sql)), this.commit()]);
+    return reply;
+  }
+
+  /** Like `query`, but a held snapshot survives the statement's failure, and forgets its settings. */
+  async attempt(sql: string, setting?: string): Promise<Reply> {
+    const [, , reply] = await Promise.all([
+      this.begin(),
+      this.#run(`SAVEPOINT attempt${setting ? `; SET LOCAL ${setting}` : ''}`),
+      this.session.send(statement(sql)),
+      this.#run('ROLLBACK TO attempt; RELEASE attempt'),
+      this.commit(),
+    ]);
+    return reply;
+  }
+
+  /** READ COMMITTED takes its snapshot after its locks, so a table that is being rewritten is never seen empty. */
+  begin(): Promise<Reply> | undefined {
+    if (this.#inSnapshot) return undefined;
+    return this.#run(`BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; ${this.#pins(this.#tuning.lockTimeoutS)}`);
+  }
+
+  commit(): Promise<Reply> | undefined {
+    return this.#inSnapshot ? undefined : this.#run('COMMIT');
+  }
+
+  /** Returns the token by which others join. */
+  async holdSnapshot(join?: string): Promise<string | undefined> {
+    const begin = 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY';
+    const { lockTimeoutS } = this.#tuning;
+    this.#inSnapshot = true;
+    if (join === undefined) {
+      const { rows } = await this.#run(`${begin}; ${this.#pins(lockTimeoutS)}; SELECT pg_export_snapshot()`);
+      return rows[0]?.[0] ?? undefined;
+    }
+    try {
+      const pins = this.#pins(lockTimeoutS || joinerLockTimeoutS);
+      await this.#run(`${begin}; SET TRANSACTION SNAPSHOT ${literal(join)}; ${pins}`);
+      return join;
+    } catch (cause) {
+      if (!snapshotGone.includes(sqlState(cause) ?? '')) throw cause;
+      const message = "The run's snapshot is gone: its connection has ended, or is to another server. Run again.";
+      throw new RivetError('SOURCE_QUERY_FAILED', message, { cause, transient: 'connection' });
+    }
+  }
+
+  /** A timeout of 0 leaves the role's own limit in force. */
+  #pins(lockTimeoutS: number): string {
+    const timeouts = Object.entries({ statement_timeout: this.#tuning.statementTimeoutS, lock_timeout: lockTimeoutS })
+      .filter(([, seconds]) => seconds > 0)
+      .map(([name, seconds]) => `${name} = ${Math.min(Math.ceil(seconds * 1000), 2 ** 31 - 1)}`);
+    return [...this.#settings, ...timeouts].map((setting) => `SET LOCAL ${setting}`).join('; ');
+  }
+
+  #run(sql: string): Promise<Reply> {
+    return this.session.send([serialize.query(sql)]);
+  }
+}
+
+/** The extended protocol runs one statement only, so a user's query cannot end the read-only transaction. */
+function statement(text: string): Buffer[] {
+  const { parse, bind, describe, execute, sync } = serialize;
+  return [parse({ text }), bind(), describe({ type: 'P' }), execute(), sync()];
+}
