@@ -82,3 +82,9 @@ export function isTemporal(type: ColumnType): boolean {
 export function isText(type: ColumnType): boolean {
   return widthOf(type) === 0 && type.kind !== 'binary';
 }
+
+/** Of a value that the source delivers whole. */
+export function fidelityOf({ kind }: ColumnType): Fidelity {
+  if (kind === 'json') return 'logical_string';
+  return kind === 'enum' || kind === 'interval' || kind === 'list' ? 'compatible' : 'exact';
+}

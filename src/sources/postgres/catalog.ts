@@ -4,6 +4,7 @@ import type { NamePart, Relation } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import type { Shape } from '../source.ts';
 import { declaredTypes } from '../sql/declared-types.ts';
+import { columnsChanged } from '../sql/errors.ts';
 import { leadingTable } from '../sql/query-table.ts';
 import { relationSql } from '../sql/statements.ts';
 import { streamOf } from '../sql/stream.ts';
@@ -131,11 +132,6 @@ async function withTypes(transactions: Transactions, fields: WireField[]): Promi
     if (type) return [field, type];
     throw columnsChanged();
   });
-}
-
-export function columnsChanged(cause?: unknown): RivetError {
-  const message = "The source's columns changed while the export ran. Run again once the table has stopped changing.";
-  return new RivetError('SOURCE_COLUMNS_CHANGED_UNDER_READ', message, { cause });
 }
 
 function tableNotFound(name: NamePart[]): RivetError {

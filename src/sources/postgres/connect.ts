@@ -10,7 +10,8 @@ import { type Endpoint, resolveEndpoint } from '../../config/endpoint.ts';
 import { readTextFile } from '../../config/text-file.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import type { SourceOptions } from '../source.ts';
-import { connectError, interrupted } from './errors.ts';
+import { interrupted } from '../sql/errors.ts';
+import { connectError } from './errors.ts';
 
 /** A logged-in connection, which `pg` no longer reads. */
 export interface Link {

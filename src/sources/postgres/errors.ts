@@ -1,5 +1,6 @@
 import type { DatabaseError } from 'pg-protocol';
-import { messageOf, RivetError, systemCode, type TransientCause } from '../../errors/rivet-error.ts';
+import { RivetError, systemCode, type TransientCause } from '../../errors/rivet-error.ts';
+import { connectFailed } from '../sql/errors.ts';
 
 /** By whole SQLSTATE, then by its two-character class. */
 const transientStates: Record<string, TransientCause> = {
@@ -15,8 +16,6 @@ const transientStates: Record<string, TransientCause> = {
   '57P03': 'capacity', // cannot_connect_now
   '57P05': 'connection', // idle_session_timeout
 };
-
-const unreachable = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH', 'ETIMEDOUT', 'ENOENT'];
 
 export function sqlState(error: unknown): string | undefined {
   return error instanceof RivetError ? systemCode(error.cause) : undefined;
@@ -46,30 +45,12 @@ export function serverError(cause: DatabaseError): RivetError {
   }
 }
 
-export function connectionLost(cause?: unknown): RivetError {
-  const reason = cause === undefined ? '' : ` (${systemCode(cause) ?? messageOf(cause)})`;
-  const message = `The connection to PostgreSQL was lost${reason}. Check the network and the server's log, then run again.`;
-  return new RivetError('SOURCE_QUERY_FAILED', message, { cause, transient: 'connection' });
-}
-
-export function interrupted(): RivetError {
-  return new RivetError('RUN_INTERRUPTED', 'The work on PostgreSQL was cancelled. Run again to continue.');
-}
-
 /** `hungUp` says that the peer closed the connection without giving a reason. */
 export function connectError(server: string, cause: unknown, hungUp: boolean): RivetError {
-  const code = systemCode(cause) ?? '';
-  if (cause instanceof RivetError || code === 'EMFILE' || code === 'ENFILE') return RivetError.from(cause);
-  const failed = (remedy: string, transient?: TransientCause): RivetError => {
-    const message = `Cannot connect to PostgreSQL at ${server}: ${messageOf(cause) || code}. ${remedy}`;
-    return new RivetError('SOURCE_CONNECT_FAILED', message, { cause, transient });
-  };
-  if (unreachable.includes(code)) return failed('Check the host and port, and that the server runs.', 'unreachable');
-  if (hungUp || code === 'ECONNRESET' || code === 'EPIPE') return failed('Check the network.', 'connection');
+  const code = systemCode(cause);
   // A pooler reports a wrong password or database as a protocol violation.
   const transient = code === '08P01' ? undefined : transientCause(code);
-  if (transient) return failed('Run again when the server can take the connection.', transient);
-  return failed('Check the user, the password, the database and `source.tls`.');
+  return connectFailed(`PostgreSQL at ${server}`, cause, { hungUp, transient });
 }
 
 function transientCause(state = ''): TransientCause | undefined {

@@ -1,6 +1,7 @@
 import type { Field as WireField } from 'pg-protocol/dist/messages.js';
 import type { BatchSink, Shape } from '../source.ts';
-import { columnsChanged, type Detail, detailOf } from './catalog.ts';
+import { columnsChanged } from '../sql/errors.ts';
+import { type Detail, detailOf } from './catalog.ts';
 import { ColumnDecoder } from './decode/decoder.ts';
 import { dataRow, headerBytes, type Inbox } from './inbox.ts';
 import type { RowReceiver } from './session.ts';

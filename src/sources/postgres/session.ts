@@ -2,8 +2,9 @@ import { type DatabaseError, serialize } from 'pg-protocol';
 import type * as messages from 'pg-protocol/dist/messages.js';
 import { Parser } from 'pg-protocol/dist/parser.js';
 import type { RivetError } from '../../errors/rivet-error.ts';
+import { connectionLost, interrupted } from '../sql/errors.ts';
 import type { Link } from './connect.ts';
-import { connectionLost, interrupted, serverError } from './errors.ts';
+import { serverError } from './errors.ts';
 import { dataRow, Inbox } from './inbox.ts';
 
 /** What the server said up to its next ReadyForQuery. */
@@ -53,7 +54,7 @@ export class Session {
   constructor(link: Link) {
     this.#link = link;
     const lose = (cause?: unknown): void => {
-      this.#lost ??= connectionLost(cause);
+      this.#lost ??= connectionLost('PostgreSQL', cause);
       this.#drain();
     };
     link.socket.on('error', lose).on('close', () => lose());

@@ -11,8 +11,9 @@ import type {
   SourceOptions,
   Term,
 } from '../source.ts';
+import { columnsChanged } from '../sql/errors.ts';
 import { selectSql } from '../sql/statements.ts';
-import { columnsChanged, describe } from './catalog.ts';
+import { describe } from './catalog.ts';
 import { PostgresCommits } from './commits.ts';
 import { type Link, openLink } from './connect.ts';
 import { dialect } from './dialect.ts';

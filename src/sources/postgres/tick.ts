@@ -1,6 +1,7 @@
 import { isTemporal } from '../../columns/types.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import type { Shape, Term } from '../source.ts';
+import { unsettled } from '../sql/errors.ts';
 import { columnNamed } from '../sql/statements.ts';
 import { detailOf, records } from './catalog.ts';
 import { literal } from './dialect.ts';
@@ -46,10 +47,7 @@ export async function currentTick(transactions: Transactions, shape: Shape, term
     const provenance = await provenanceOf(transactions, shape, shape.columns.indexOf(column));
     const temporal = isTemporal(column.sourceType);
     const obstacle = obstacleIn(provenance, temporal, term);
-    if (obstacle) {
-      const message = `\`settle: auto\` cannot tell when column "${name}" has settled: ${obstacle}. Use \`settle.after\`.`;
-      throw new RivetError('CONFIG_SOURCE_OPTION_UNSUPPORTED', message);
-    }
+    if (obstacle) throw unsettled(name, obstacle);
     const zoned = column.sourceType.kind === 'timestamp' && column.sourceType.zoned;
     if (temporal) ticks.push(...(await clockTicks(transactions, provenance, zoned)));
   }

@@ -1,7 +1,7 @@
 import { converter } from '../../columns/convert.ts';
-import { type ColumnType, type Fidelity, isInteger, type ScalarType, typeName } from '../../columns/types.ts';
-import { RivetError } from '../../errors/rivet-error.ts';
+import { type ColumnType, fidelityOf, isInteger, type ScalarType, typeName } from '../../columns/types.ts';
 import type { SourceColumn } from '../source.ts';
+import { overrideMismatch } from '../sql/errors.ts';
 import type { Codec, Decoding } from './decode/decoder.ts';
 
 /** A column's type in the catalog, with domains replaced by their base types. */
@@ -68,11 +68,7 @@ export function mapColumn(
   }
   const decoding = isNumeric ? numericDecoding(type) : decodingAs(type, own);
   if (decoding) return { field, sourceType, decoding };
-  throw new RivetError(
-    'SOURCE_OVERRIDE_WIRE_MISMATCH',
-    `Column "${name}" has type ${native.label}, which cannot be read exactly as ${typeName(type)}. ` +
-      'Remove its entry under `columns`, declare it as `text`, or cast it in the query.',
-  );
+  throw overrideMismatch(field);
 }
 
 function ownDecoding(native: NativeType): Decoding | undefined {
@@ -110,9 +106,4 @@ function decodingAs(type: ColumnType, own: Decoding | undefined): Decoding | und
     return { ...own, type: { ...type, unit: 'us' } };
   }
   return own && converter(own.type, type) ? own : undefined;
-}
-
-function fidelityOf({ kind }: ColumnType): Fidelity {
-  if (kind === 'json') return 'logical_string';
-  return kind === 'enum' || kind === 'interval' || kind === 'list' ? 'compatible' : 'exact';
 }

@@ -1,8 +1,9 @@
 // An array is a dimension count, a flag and an element type, then a length and a first index for each dimension,
 // then the elements, which are laid out like the cells of a row.
 import type { Column } from '../../../columns/column.ts';
+import { Cells, type Decode } from '../../../columns/decode/cells.ts';
 import { UnfitValue } from '../../../columns/unfit-value.ts';
-import { Cells, type Decode } from './cells.ts';
+import { locate } from './cells.ts';
 
 export function array(decodeItems: Decode, items: Column): Decode {
   const elements = new Cells();
@@ -18,7 +19,7 @@ export function array(decodeItems: Decode, items: Column): Decode {
       column.view.setInt32(column.size + i * 4, length, true);
     }
     column.size += count * 4;
-    elements.locate(cells, cursors, total, items);
+    locate(elements, cells, cursors, total, items);
     decodeItems(elements, items);
   };
 }

@@ -1,7 +1,7 @@
 // Big-endian values of one width. 64-bit values move as two halves, which spares a BigInt and keeps every bit of a NaN.
 import type { Column } from '../../../columns/column.ts';
+import type { Cells } from '../../../columns/decode/cells.ts';
 import { UnfitValue } from '../../../columns/unfit-value.ts';
-import type { Cells } from './cells.ts';
 
 const half = 2 ** 32;
 const maxInt32 = 2 ** 31 - 1;

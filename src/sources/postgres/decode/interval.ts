@@ -1,6 +1,6 @@
 import type { Column } from '../../../columns/column.ts';
+import type { Cells } from '../../../columns/decode/cells.ts';
 import { UnfitValue } from '../../../columns/unfit-value.ts';
-import type { Cells } from './cells.ts';
 
 const longestText = 'P-178956970Y-11M-2147483648DT-2562047788H-59M-59.999999S'.length;
 

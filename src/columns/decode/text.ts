@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import type { Column } from '../../../columns/column.ts';
-import { UnfitValue } from '../../../columns/unfit-value.ts';
+import type { Column } from '../column.ts';
+import { UnfitValue } from '../unfit-value.ts';
 import type { Cells } from './cells.ts';
 
 /** Up to this length a loop is quicker than a call into the runtime. */
@@ -11,30 +11,25 @@ export function bytes(cells: Cells, column: Column): void {
   writeLengths(cells, column, 0);
 }
 
-export function text(cells: Cells, column: Column): void {
-  checkedText(cells, column, 0);
-}
-
-/** Its text follows a version byte. */
-export function jsonb(cells: Cells, column: Column): void {
-  checkedText(cells, column, 1);
-}
-
-/** One check covers all the values, since the lengths between them are still zeros, which no character can span. */
-function checkedText(cells: Cells, column: Column, skip: number): void {
+/**
+ * Leaves out the first `skip` bytes of each value. One check covers all the values, since the lengths between them are
+ * still zeros, which no character can span.
+ */
+export function text(cells: Cells, column: Column, skip = 0): void {
   const end = copyValues(cells, column, skip);
   if (!isUtf8(column.data.subarray(column.size, end))) throw new UnfitValue('text that is not valid UTF-8', 'binary');
   writeLengths(cells, column, skip);
 }
 
 /** Copies each value behind four zeros, and returns where the last one ends. */
-function copyValues({ bytes: from, view, starts, count, totalBytes }: Cells, column: Column, skip: number): number {
+function copyValues(cells: Cells, column: Column, skip: number): number {
+  const { bytes: from, view, starts, lengths, count, totalBytes } = cells;
   column.reserve(0, totalBytes + count * 4);
   const { data, view: out } = column;
   let to = column.size;
   for (let i = 0; i < count; i++) {
     const start = starts[i] as number;
-    const end = start + view.getInt32(start - 4);
+    const end = start + (lengths[i] as number);
     let at = start + skip;
     out.setInt32(to, 0);
     to += 4;
@@ -48,11 +43,11 @@ function copyValues({ bytes: from, view, starts, count, totalBytes }: Cells, col
   return to;
 }
 
-function writeLengths({ view, starts, count, longest }: Cells, column: Column, skip: number): void {
+function writeLengths({ lengths, count, longest }: Cells, column: Column, skip: number): void {
   const { view: out } = column;
   let to = column.size;
   for (let i = 0; i < count; i++) {
-    const length = view.getInt32((starts[i] as number) - 4) - skip;
+    const length = (lengths[i] as number) - skip;
     out.setInt32(to, length, true);
     to += 4 + length;
   }
