@@ -5,6 +5,7 @@ import type { Source, SourceOptions } from './source.ts';
 /** Each driver loads on first use. */
 const engines: Partial<Record<Engine, () => Promise<{ connect(options: SourceOptions): Promise<Source> }>>> = {
   postgres: () => import('./postgres/source.ts'),
+  mysql: () => import('./mysql/source.ts'),
   mongo: () => import('./mongo/connect.ts'),
 };
 

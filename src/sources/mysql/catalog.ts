@@ -1,0 +1,117 @@
+import type { ColumnType } from '../../columns/types.ts';
+import type { NamePart, Relation } from '../../config/settings.ts';
+import { RivetError } from '../../errors/rivet-error.ts';
+import type { Shape, SourceColumn } from '../source.ts';
+import { declaredTypes } from '../sql/declared-types.ts';
+import { overrideMismatch } from '../sql/errors.ts';
+import { embeddable, leadingTable } from '../sql/query-table.ts';
+import { relationSql } from '../sql/statements.ts';
+import { streamOf } from '../sql/stream.ts';
+import { decodingAs } from './decode/decoder.ts';
+import type { Detail } from './detail.ts';
+import { dialect, textLiteral } from './dialect.ts';
+import type { ColumnDefinition } from './protocol.ts';
+import type { NamedRow, Session } from './session.ts';
+import { holdsText, mapColumn, nativeName, type StoredColumn } from './types.ts';
+
+type Table = NonNullable<Shape['table']>;
+
+export async function describe(
+  session: Session,
+  relation: Relation,
+  overrides: readonly [string, ColumnType][],
+): Promise<Shape> {
+  const leading = leadingTable(relation, dialect.lexis);
+  const written = leading && asWritten(leading.name);
+  const entry = written && (await catalogEntry(session, written));
+  const found = entry?.name ? { schema: entry.schema ?? null, name: entry.name } : undefined;
+  // A table that the catalog does not show is left to the server, which says whether it is missing or forbidden.
+  const table = found ?? (relation.kind === 'table' ? written : undefined);
+  const from = relationSql(dialect, { relation, table });
+  const definitions = await columnsOf(session, `SELECT * FROM ${from}`);
+  const names = definitions.map(({ name }) => name);
+  const declared = declaredTypes(names, overrides);
+  const stored = await storedColumns(session, from, definitions, leading?.sole ?? false);
+  const detail: Detail = {
+    columns: stored,
+    engine: entry?.engine ?? undefined,
+    runsBare: relation.kind === 'query' && (await yieldsAlike(session, relation.sql, definitions)),
+  };
+  return {
+    relation,
+    columns: stored.map((column, at) => readableColumn(column, declared[at])),
+    table,
+    stream: streamOf(relation, table, dialect.lexis),
+    keys: relation.kind === 'table' && table ? await uniqueKeys(session, table, names) : [],
+    detail,
+  };
+}
+
+/** The server's own rules of letter case decide which table a name means. */
+export async function catalogEntry(session: Session, { schema, name }: Table): Promise<NamedRow | undefined> {
+  const [entry] = await session.records(
+    `SELECT table_schema AS \`schema\`, table_name AS name, engine AS engine, avg_row_length AS rowBytes FROM information_schema.tables
+     WHERE table_schema = ${schema === null ? 'DATABASE()' : textLiteral(schema)} AND table_name = ${textLiteral(name)}`,
+  );
+  return entry;
+}
+
+function asWritten(parts: NamePart[]): Table {
+  return { schema: parts.at(-2)?.name ?? null, name: parts.at(-1)?.name ?? '' };
+}
+
+function readableColumn(stored: StoredColumn, declared: ColumnType | undefined): SourceColumn {
+  const column = mapColumn(stored, declared);
+  const { type } = column.field;
+  if (type.kind === 'string' || type.kind === 'text' || decodingAs(type, stored)) return column;
+  throw overrideMismatch(column.field);
+}
+
+async function columnsOf(session: Session, sql: string): Promise<ColumnDefinition[]> {
+  const { columns, parameters } = await session.prepare(sql);
+  if (parameters === 0) return columns;
+  throw new RivetError('SOURCE_QUERY_FAILED', 'The query holds a `?` placeholder. Write `${NAME}` and pass --param.');
+}
+
+async function yieldsAlike(session: Session, sql: string, wrapped: ColumnDefinition[]): Promise<boolean> {
+  const bare = await columnsOf(session, embeddable(sql, dialect.lexis));
+  const spelt = (columns: ColumnDefinition[]): string => columns.map((c) => `${c.name} ${nativeName(c)}`).join();
+  return spelt(bare) === spelt(wrapped);
+}
+
+/** A result announces only the session's character set, so each column's own is asked for, over no row. */
+async function storedColumns(
+  session: Session,
+  from: string,
+  definitions: ColumnDefinition[],
+  sole: boolean,
+): Promise<StoredColumn[]> {
+  const list = definitions.map(({ name }) => `CHARSET(none.${dialect.quote(name)})`).join(', ');
+  const sql = `SELECT ${list} FROM (SELECT 1) one LEFT JOIN (SELECT * FROM ${from} LIMIT 0) none ON TRUE`;
+  const [charsets = []] = definitions.some(holdsText) ? await session.query(sql) : [];
+  return definitions.map((definition, at) => ({
+    ...definition,
+    notNull: sole && definition.notNull,
+    autoIncrement: sole && definition.autoIncrement,
+    charset: (holdsText(definition) && charsets[at]) || undefined,
+  }));
+}
+
+/** Only indexes that the optimizer can walk in order: no prefix, expression, hash or hidden one. */
+async function uniqueKeys(session: Session, { schema, name }: Table, readable: string[]): Promise<Shape['keys']> {
+  const path = [schema ?? [], name].flat().map(dialect.quote).join('.');
+  const parts = await session.records(`SHOW INDEX FROM ${path}`);
+  const usable = (part: NamedRow): boolean =>
+    part.Non_unique === '0' &&
+    part.Null !== 'YES' &&
+    part.Sub_part === null &&
+    part.Index_type === 'BTREE' &&
+    part.Visible !== 'NO' &&
+    part.Ignored !== 'YES' &&
+    readable.includes(String(part.Column_name));
+  return [...new Set(parts.map((part) => part.Key_name))]
+    .map((index) => ({ index, parts: parts.filter((part) => part.Key_name === index) }))
+    .filter((key) => key.parts.every(usable))
+    .map((key) => ({ columns: key.parts.map((part) => String(part.Column_name)), primary: key.index === 'PRIMARY' }))
+    .sort((a, b) => Number(b.primary) - Number(a.primary) || (a.columns.join('\0') < b.columns.join('\0') ? -1 : 1));
+}

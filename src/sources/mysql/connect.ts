@@ -1,0 +1,96 @@
+import { connect as dial, type Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import mysql from 'mysql2';
+import type { Host } from '../../config/address.ts';
+import { formatHost } from '../../config/connection-url.ts';
+import { type Endpoint, resolveEndpoint } from '../../config/endpoint.ts';
+import type { SourceSettings } from '../../config/settings.ts';
+import { RivetError } from '../../errors/rivet-error.ts';
+import type { SourceOptions } from '../source.ts';
+import { interrupted } from '../sql/errors.ts';
+import { connectError } from './errors.ts';
+import { Session } from './session.ts';
+
+const loginTimeoutMs = 30_000;
+const keepaliveMs = 30_000;
+const cancelTimeoutMs = 3000;
+/** No file may be asked of us, and the packets keep the plain form that `Session` speaks. */
+const flags = ['-LOCAL_FILES', '-CLIENT_QUERY_ATTRIBUTES', '-SESSION_TRACK', '-IGNORE_SPACE'];
+const knownParameters = /^(socket|ssl|tls|ssl-?mode)$/i;
+
+/** Logs in through mysql2, takes the socket from it, and runs `first`. Until that has ended, `signal` gives up. */
+export async function openSession<T>(
+  { settings, log, signal }: Omit<SourceOptions, 'tuning'>,
+  first: (session: Session) => Promise<T>,
+): Promise<[Session, T]> {
+  const endpoint = resolveEndpoint(settings);
+  const ignored = Object.keys(endpoint.parameters).filter((name) => !knownParameters.test(name));
+  if (ignored.length > 0) log('warn', `These parameters of the source URL have no effect: ${ignored.join(', ')}.`);
+  const host = soleHost(endpoint);
+  if (signal?.aborted) throw interrupted();
+  const socket = openSocket(host);
+  const abort = (): void => void socket.destroy();
+  signal?.addEventListener('abort', abort);
+  try {
+    const session = new Session(await logIn(socket, host, endpoint));
+    return [session, await first(session)];
+  } catch (thrown) {
+    socket.destroy();
+    throw signal?.aborted ? interrupted() : connectError(formatHost(host), thrown);
+  } finally {
+    signal?.removeEventListener('abort', abort);
+  }
+}
+
+/**
+ * Ends the statement that carries `tag`, if it still runs. It is found by its tag because a connection id means
+ * someone else's session on another server behind the same address. Never rejects.
+ */
+export async function killStatement(settings: SourceSettings, tag: string): Promise<void> {
+  const kill = async (session: Session): Promise<void> => {
+    for (const { Id, Info } of await session.records('SHOW PROCESSLIST')) {
+      if (Info?.startsWith(tag)) await session.query(`KILL ${Number(Id)}`);
+    }
+    await session.close();
+  };
+  // Failing that, the server ends the statement when it next writes to the closed socket.
+  await openSession({ settings, log: () => {}, signal: AbortSignal.timeout(cancelTimeoutMs) }, kill).catch(() => {});
+}
+
+function soleHost({ hosts: [host, ...others], parameters }: Endpoint): Host {
+  if (others.length > 0) {
+    throw new RivetError('CONFIG_SOURCE_URL_INVALID', 'The MySQL URL names several hosts. Name one.');
+  }
+  return parameters.socket?.startsWith('/') ? { ...host, host: parameters.socket } : host;
+}
+
+function openSocket({ host, port }: Host): Socket {
+  if (host.startsWith('/')) return dial(host);
+  const socket = dial({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: keepaliveMs });
+  // mysql2 gives TLS no host for an IP address, and Node then checks the certificate against `_host` or "localhost".
+  return Object.assign(socket, { _host: host });
+}
+
+function logIn(socket: Socket, { host, port }: Host, { user, password, database, tls }: Endpoint): Promise<Duplex> {
+  const verification = { rejectUnauthorized: tls.mode !== 'require', verifyIdentity: tls.mode === 'verify-full' };
+  const driver = mysql.createConnection({
+    stream: socket,
+    ...(host.startsWith('/') ? { socketPath: host } : { host, port }),
+    user,
+    password,
+    database,
+    ssl: tls.mode === 'disable' ? undefined : { ca: tls.ca, ...verification },
+    // Without TLS the peer is this machine, or the user has asked for plaintext.
+    allowPublicKeyRetrieval: true,
+    enableCleartextPlugin: tls.mode === 'verify-ca' || tls.mode === 'verify-full',
+    connectAttributes: { program_name: 'rivet' },
+    connectTimeout: loginTimeoutMs,
+    flags,
+  });
+  return new Promise((resolve, reject) => {
+    driver.on('error', reject).once('connect', () => {
+      const { stream } = driver as unknown as { stream: Duplex };
+      resolve(stream.removeAllListeners('data'));
+    });
+  });
+}

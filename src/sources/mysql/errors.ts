@@ -1,0 +1,70 @@
+import { RivetError, systemCode, type TransientCause } from '../../errors/rivet-error.ts';
+import { connectFailed } from '../sql/errors.ts';
+import { ServerError } from './protocol.ts';
+
+const transientErrors: Record<number, TransientCause> = {
+  1021: 'resources', // ER_DISK_FULL
+  1037: 'resources', // ER_OUTOFMEMORY
+  1040: 'capacity', // ER_CON_COUNT_ERROR
+  1041: 'resources', // ER_OUT_OF_RESOURCES
+  1047: 'capacity', // ER_UNKNOWN_COM_ERROR, from a Galera node that is not ready
+  1053: 'capacity', // ER_SERVER_SHUTDOWN
+  1114: 'resources', // ER_RECORD_FILE_FULL
+  1135: 'capacity', // ER_CANT_CREATE_THREAD
+  1203: 'capacity', // ER_TOO_MANY_USER_CONNECTIONS
+  1205: 'lock', // ER_LOCK_WAIT_TIMEOUT
+  1213: 'conflict', // ER_LOCK_DEADLOCK
+  1226: 'capacity', // ER_USER_LIMIT_REACHED
+  1412: 'conflict', // ER_TABLE_DEF_CHANGED: the table is newer than the snapshot
+  1461: 'resources', // ER_MAX_PREPARED_STMT_COUNT_REACHED
+  1615: 'conflict', // ER_NEED_REPREPARE
+  1927: 'connection', // MariaDB's ER_CONNECTION_KILLED
+  2006: 'connection', // CR_SERVER_GONE_ERROR, from a proxy
+  2013: 'connection', // CR_SERVER_LOST, from a proxy
+  3032: 'capacity', // ER_SERVER_OFFLINE_MODE
+  3169: 'connection', // ER_SESSION_WAS_KILLED
+  4031: 'connection', // ER_CLIENT_INTERACTION_TIMEOUT
+};
+
+const remedies: Record<number, string> = {
+  1038: 'Index the key that is read, so that the server need not sort.', // ER_OUT_OF_SORTMEMORY
+  1046: 'Name a database in the URL, or write the table as `database.table`.', // ER_NO_DB_ERROR
+  1142: 'Grant the user SELECT on what the export reads.', // ER_TABLEACCESS_DENIED_ERROR
+};
+
+export function errorNumber(error: unknown): number | undefined {
+  return error instanceof RivetError && error.cause instanceof ServerError ? error.cause.errno : undefined;
+}
+
+export function serverError(cause: ServerError): RivetError {
+  const said = `MySQL: ${cause.message.replace(/\.$/, '')} (error ${cause.errno}).`;
+  switch (cause.errno) {
+    case 1049: // ER_BAD_DB_ERROR
+    case 1146: // ER_NO_SUCH_TABLE
+      return new RivetError('SOURCE_TABLE_NOT_FOUND', `${said} Check the name, its case and the database.`, { cause });
+    case 1060: // ER_DUP_FIELDNAME
+    case 1166: // ER_WRONG_COLUMN_NAME
+      return new RivetError('SOURCE_QUERY_COLUMN_UNREFERENCEABLE', `${said} Give each column its own alias.`, {
+        cause,
+      });
+    case 1969: // MariaDB's ER_STATEMENT_TIMEOUT
+    case 3024: {
+      // ER_QUERY_TIMEOUT
+      const remedy = 'The limit covers a whole read: raise `tuning.statement_timeout_s`, or use `mode: chunked`.';
+      return new RivetError('SOURCE_STATEMENT_TIMEOUT', `${said} ${remedy}`, { cause });
+    }
+    default: {
+      const message = [said, remedies[cause.errno] ?? []].flat().join(' ');
+      const transient = transientErrors[cause.errno] ?? (cause.sqlState === '08S01' ? 'connection' : undefined);
+      return new RivetError('SOURCE_QUERY_FAILED', message, { cause, transient });
+    }
+  }
+}
+
+/** For what mysql2 raises during the login. */
+export function connectError(server: string, cause: unknown): RivetError {
+  const errno = cause instanceof Error && 'errno' in cause ? Number(cause.errno) : 0;
+  // mysql2 overwrites the code of a reset in the TLS handshake, and leaves only the system's negative number.
+  const hungUp = systemCode(cause) === 'PROTOCOL_CONNECTION_LOST' || errno < 0;
+  return connectFailed(`MySQL at ${server}`, cause, { hungUp, transient: transientErrors[errno] });
+}

@@ -1,0 +1,64 @@
+import { isUtf8 } from 'node:buffer';
+import { RivetError } from '../../errors/rivet-error.ts';
+import type { Key, Selection, Shape, Term } from '../source.ts';
+import { compareSql, edgeSql } from '../sql/statements.ts';
+import { dialect, keyForm, keyLiteral } from './dialect.ts';
+import { errorNumber } from './errors.ts';
+import type { Session } from './session.ts';
+
+const lastMoment = '9999-12-31T23:59:59.999999';
+const pastLastMoment = /^\+?0?10000-01-/;
+/** How the servers say that a text has no form in the column's character set. */
+const foreignText = [1267, 1270, 1271, 3854, 3988];
+
+export async function edge(
+  session: Session,
+  selection: Selection,
+  terms: Term[],
+  end: 'lowest' | 'highest',
+  skip?: number,
+): Promise<Key | undefined> {
+  const [row] = await session.query(edgeSql(dialect, selection, terms, end, skip));
+  return row && terms.map((term, at) => keyValue(row[at] ?? null, selection.shape, term));
+}
+
+export async function compare(
+  session: Session,
+  shape: Shape,
+  terms: Term[],
+  left: Key,
+  right: Key,
+): Promise<number | undefined> {
+  const fits = (key: Key): boolean =>
+    key.length === terms.length && terms.every((term, at) => keyLiteral(key[at] ?? '', shape, term) !== undefined);
+  if (!fits(left) || !fits(right)) return undefined;
+  try {
+    return Number((await session.query(compareSql(dialect, shape, terms, left, right)))[0]?.[0]);
+  } catch (thrown) {
+    if (foreignText.includes(errorNumber(thrown) ?? 0)) return undefined;
+    throw thrown;
+  }
+}
+
+/** The server has no literal for the year 10000, in which the last day, month or year of its calendar ends. */
+export function withinCalendar({ shape, where }: Selection): Selection {
+  return {
+    shape,
+    where: where.map((condition) => {
+      const [term] = condition.kind === 'compare' ? condition.terms : [];
+      if (condition.kind !== 'compare' || !term || !pastLastMoment.test(condition.key[0] ?? '')) return condition;
+      if (keyForm(shape, term) === 'text') return condition;
+      return { ...condition, op: condition.op.startsWith('<') ? '<=' : '>', key: [lastMoment] };
+    }),
+  };
+}
+
+/** Refuses a value that would not be read back as the same. */
+function keyValue(printed: string | null, shape: Shape, term: Term): string {
+  const bytes = keyForm(shape, term) === 'text' && printed !== null ? Buffer.from(printed, 'hex') : undefined;
+  const value = bytes ? (isUtf8(bytes) ? bytes.toString() : null) : printed;
+  if (value !== null && keyLiteral(value, shape, term) !== undefined) return value;
+  const cause = `Column "${term.column}" holds ${value ?? 'text that has no Unicode form of its own'}`;
+  const remedy = 'Leave those rows out in a query, or cut on another column.';
+  throw new RivetError('SOURCE_PROBE_UNREADABLE', `${cause}, which cannot serve as a key. ${remedy}`);
+}
