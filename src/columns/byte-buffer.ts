@@ -12,7 +12,7 @@ export class ByteBuffer {
 
   /** Makes room for more bytes. It may replace `data` and `view`, so read them afterwards. */
   reserve(bytes: number): void {
-    if (this.size + bytes > this.data.length) this.resize(Math.max(this.size + bytes + 256, this.data.length * 2));
+    if (this.size + bytes > this.data.length) this.resize(2 ** Math.ceil(Math.log2(this.size + bytes)));
   }
 
   byte(value: number): void {

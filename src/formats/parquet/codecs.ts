@@ -5,6 +5,8 @@ import type { Codec } from '../../config/settings.ts';
 export interface PageCodec {
   /** Its CompressionCodec in parquet.thrift. */
   id: number;
+  /** How far back it finds repeats, where that is further than an ordinary page. */
+  windowBytes?: number;
   compressSync(page: Buffer): Uint8Array;
   compress?(page: Buffer): Promise<Uint8Array>;
 }
@@ -30,6 +32,7 @@ export async function loadCodec(codec: Codec, level: number | undefined): Promis
       const encoder = new (await import('@toondepauw/node-zstd')).Encoder(level ?? 3);
       return {
         id: 6,
+        windowBytes: (256 << 10) << Math.min(level ?? 3, 3),
         compress: (page) => encoder.encode(page),
         compressSync: (page) => (page.length < 256 ? storedZstdFrame(page) : encoder.encodeSync(page)),
       };

@@ -10,6 +10,8 @@ import { type Leaf, leafOf } from './schema.ts';
 import { type Bounds, Statistics } from './statistics.ts';
 
 const pageBytes = 256 << 10;
+/** Long values repeat each other from afar, so a page with fewer rows than this may grow to the codec's window. */
+const fewRows = 1024;
 /** A page's sizes are signed 32-bit numbers, and a codec may add a sixth to what it cannot shrink. */
 const largestPage = 1.5 * 2 ** 30;
 
@@ -31,6 +33,7 @@ export function weightOf(column: Column): number {
 export class ChunkEncoder {
   private readonly field: Field;
   private readonly leaf: Leaf;
+  private readonly longPageBytes: number;
   /** The rows of the next page. */
   private readonly waiting: Column;
   private readonly dictionary: Dictionary | undefined;
@@ -38,8 +41,9 @@ export class ChunkEncoder {
   private pages: Page[] = [];
   private nulls = 0;
 
-  constructor(field: Field) {
+  constructor(field: Field, longPageBytes = pageBytes) {
     this.field = field;
+    this.longPageBytes = longPageBytes;
     this.leaf = leafOf(field);
     this.waiting = new Column(field.type);
     this.dictionary = this.leaf.type.kind === 'bool' ? undefined : new Dictionary(this.leaf.type);
@@ -48,8 +52,9 @@ export class ChunkEncoder {
 
   add(column: Column, compressor: PageCompressor): void {
     const weight = weightOf(column);
-    if (weightOf(this.waiting) + weight > pageBytes) this.endPage(compressor);
-    if (weight > pageBytes) this.encodePage(column, compressor);
+    const limit = this.waiting.rows < fewRows ? this.longPageBytes : pageBytes;
+    if (weightOf(this.waiting) + weight > limit) this.endPage(compressor);
+    if (weight > this.longPageBytes) this.encodePage(column, compressor);
     else this.waiting.append(column);
   }
 
@@ -58,7 +63,7 @@ export class ChunkEncoder {
     this.endPage(compressor);
     const entries = this.dictionary?.entries;
     if (entries && entries.rows > 0) {
-      const body = compressor.body();
+      const body = compressor.body(entries.size);
       body.copy(entries.view, 0, entries.size);
       this.pages.unshift(compressor.add('dictionary', encodings.plain, entries.rows, body));
       this.statistics.add(entries);
@@ -87,7 +92,7 @@ export class ChunkEncoder {
       const message = `Column '${this.field.name}' holds a value over 1.5 GB, too large for Parquet. Leave it out.`;
       throw new RivetError('SOURCE_VALUE_UNREPRESENTABLE', message);
     }
-    const body = compressor.body();
+    const body = compressor.body(weightOf(column));
     const levels = writeLevels(body, column, this.field.required === true);
     this.nulls += levels - (values.rows - values.nulls);
     const indexed = this.dictionary?.encode(values, body);

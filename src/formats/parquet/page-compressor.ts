@@ -5,15 +5,28 @@ import { PageArena } from './page-arena.ts';
 
 /** A shorter page is compressed sooner than it is handed to another thread. */
 const shortPage = 16 << 10;
-/** With this much at the codec, the source waits. */
-const mostBytesInFlight = 1 << 20;
+/** With this much at the codec, besides one long page, the source waits. */
+const mostBytesInFlight = 768 << 10;
 const mostSpareBodies = 8;
 
 /** The memory that outlives a row group. */
 export class PageBuffers {
-  readonly bodies: ByteBuffer[] = [];
   readonly slabs: Buffer[] = [];
   readonly header = new ByteBuffer();
+  /** Smallest first, so that short pages leave the large buffers to long ones. */
+  private readonly bodies: ByteBuffer[] = [];
+
+  takeBody(bytes: number): ByteBuffer {
+    const index = this.bodies.findIndex(({ data }) => data.length >= bytes);
+    return index < 0 ? new ByteBuffer() : (this.bodies.splice(index, 1)[0] as ByteBuffer);
+  }
+
+  returnBody(body: ByteBuffer): void {
+    body.clear();
+    this.bodies.push(body);
+    this.bodies.sort((a, b) => a.data.length - b.data.length);
+    if (this.bodies.length > mostSpareBodies) this.bodies.shift();
+  }
 }
 
 /** Compresses the pages of one row group, and holds them until the group is written. */
@@ -31,9 +44,9 @@ export class PageCompressor {
     this.arena = new PageArena(buffers.slabs);
   }
 
-  /** An empty buffer for a page's body, to be handed back through `add`. */
-  body(): ByteBuffer {
-    return this.buffers.bodies.pop() ?? new ByteBuffer();
+  /** An empty buffer for a page's body of about this size, to be handed back through `add`. */
+  body(bytes: number): ByteBuffer {
+    return this.buffers.takeBody(bytes);
   }
 
   add(kind: Page['kind'], encoding: number, values: number, body: ByteBuffer): Page {
@@ -55,7 +68,8 @@ export class PageCompressor {
 
   /** A promise when the codec has fallen behind. */
   backPressure(): Promise<void> | undefined {
-    return this.bytesInFlight > mostBytesInFlight ? Promise.race(this.jobs).then(() => this.backPressure()) : undefined;
+    if (this.bytesInFlight <= mostBytesInFlight + (this.codec.windowBytes ?? 0)) return undefined;
+    return Promise.race(this.jobs).then(() => this.backPressure());
   }
 
   /** Resolves when every page is stored. */
@@ -69,13 +83,12 @@ export class PageCompressor {
   }
 
   private store(page: Page, compressed: Uint8Array, body: ByteBuffer): void {
-    const { header, bodies } = this.buffers;
+    const { header } = this.buffers;
     header.clear();
     writePageHeader(header, page, compressed.length);
     page.headerSize = header.size;
     this.arena.store(header.contents(), page.stored);
     this.arena.store(compressed, page.stored);
-    body.clear();
-    if (bodies.length < mostSpareBodies) bodies.push(body);
+    this.buffers.returnBody(body);
   }
 }

@@ -19,7 +19,7 @@ export async function parquetFormat(
   const buffers = new PageBuffers();
   const rowGroupBytes = settings.rowGroupBytes ?? (settings.rowGroupRows ? unlimited : defaultRowGroupBytes);
   const setup: ParquetSetup = {
-    encoders: fields.map((field) => new ChunkEncoder(field)),
+    encoders: fields.map((field) => new ChunkEncoder(field, codec.windowBytes)),
     footer: footerTemplate(fields, codec.id),
     // Only the open group's size is a guess, so this bounds how far a file can miss its cap.
     rowGroupBytes: Math.min(rowGroupBytes, maxFileBytes / 4),
