@@ -1,7 +1,8 @@
-import { xxh3 } from '@node-rs/xxhash';
+import { ByteBuffer } from './byte-buffer.ts';
 import { Cell, openCells, type Render, type RenderedColumn } from './cell.ts';
 import type { Batch } from './column.ts';
-import { HashInput } from './hash-input.ts';
+import { Uint64 } from './hash/uint64.ts';
+import { hash64 } from './hash/xxh3.ts';
 import { renderBytes } from './text/text-renderer.ts';
 import { type ColumnType, type Field, isText, type ScalarType } from './types.ts';
 
@@ -20,8 +21,8 @@ export function columnChecksums(fields: readonly Field[], keyColumn?: string): C
     });
   const columns = summed();
   const keys = summed().filter(({ index }) => fields[index]?.name === keyColumn);
-  const sums = new BigUint64Array(fields.length);
-  const input = new HashInput();
+  const sums = fields.map(() => new Uint64());
+  const input = new ByteBuffer();
   return {
     add(batch) {
       openCells([...keys, ...columns], batch);
@@ -33,11 +34,12 @@ export function columnChecksums(fields: readonly Field[], keyColumn?: string): C
           if (!cell.next()) continue;
           input.size = keySize;
           render(cell, input);
-          sums[index] = (sums[index] as bigint) + xxh3.xxh64(input.contents());
+          const { high, low } = hash64(input);
+          sums[index]?.add(high, low);
         }
       }
     },
-    sums: () => Array.from(sums, String),
+    sums: () => sums.map((sum) => String(sum.toBigInt())),
   };
 }
 

@@ -1,7 +1,7 @@
-import { xxh3 } from '@node-rs/xxhash';
+import { ByteBuffer } from './byte-buffer.ts';
 import { Cell, openCells, type Render, type RenderedColumn } from './cell.ts';
 import type { Batch, Column } from './column.ts';
-import { HashInput } from './hash-input.ts';
+import { hash128Low } from './hash/xxh3.ts';
 import { textRenderer } from './text/text-renderer.ts';
 import type { ColumnType, Field } from './types.ts';
 
@@ -10,7 +10,7 @@ export function rowHasher(
   fields: readonly Field[],
   covered: readonly number[],
 ): (batch: Batch, hashes: Column) => void {
-  const input = new HashInput();
+  const input = new ByteBuffer();
   const columns = covered.map((index): RenderedColumn => {
     const { type } = fields[index] as Field;
     return { index, cell: new Cell(type), render: framed(type) };
@@ -23,7 +23,9 @@ export function rowHasher(
         if (cell.next()) render(cell, input);
         else input.byte(0);
       }
-      hashes.view.setBigUint64(row * 8, xxh3.xxh128(input.contents()), true);
+      const { high, low } = hash128Low(input);
+      hashes.view.setInt32(row * 8, low, true);
+      hashes.view.setInt32(row * 8 + 4, high, true);
     }
   };
 }
