@@ -18,12 +18,16 @@ export const V2: Migrations = [
 
 /** A place for a state, with ways to look at it that do not go through the product. */
 export abstract class StateSite {
-  readonly directory = scratchFolder('state');
+  readonly directory: string;
   readonly logged: string[] = [];
   env: Record<string, string> = {};
 
+  constructor(directory = scratchFolder('state')) {
+    this.directory = directory;
+  }
+
   /** Closed when the test ends. */
-  async open(migrations: Migrations | undefined = V1, access: 'read' | 'write' = 'write'): Promise<StateDatabase> {
+  async open(migrations = V1, access: 'read' | 'write' = 'write'): Promise<StateDatabase> {
     const state = await openState({ ...this.options(migrations, access), log: (_, line) => this.logged.push(line) });
     onTestFinished(() => state.close());
     return state;
@@ -58,8 +62,8 @@ database.close();`;
 export class SqliteSite extends StateSite {
   readonly file = join(this.directory, '.rivet_state.db');
 
-  constructor() {
-    super();
+  constructor(directory?: string) {
+    super(directory);
     chmodSync(this.directory, 0o777);
   }
 
