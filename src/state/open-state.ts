@@ -3,6 +3,7 @@ import { RivetError } from '../errors/rivet-error.ts';
 import type { Log } from '../log/log.ts';
 import type { StateDatabase } from './database.ts';
 import { type Inspectable, type Migrations, readVersion } from './migrate.ts';
+import { loadDriver } from './postgres/driver.ts';
 import { migrations as schema } from './schema.ts';
 
 export interface StateOptions {
@@ -25,6 +26,7 @@ export async function openState(options: StateOptions): Promise<StateDatabase> {
     return access === 'read' ? readOnly(new FileReader(path), migrations) : openSqlite(path, { migrations, log });
   }
   if (/^postgres(?:ql)?:\/\//i.test(url)) {
+    await loadDriver();
     const { openPostgres, readPostgres } = await import('./postgres/open.ts');
     return access === 'read'
       ? readOnly(readPostgres(url, log), migrations)

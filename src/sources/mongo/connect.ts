@@ -1,4 +1,4 @@
-import { type ClientSession, type Db, type Document, type MongoClient, MongoServerError, Timestamp } from 'mongodb';
+import { type ClientSession, type Db, type Document, type MongoClient, Timestamp } from 'mongodb';
 import type { Batch } from '../../columns/column.ts';
 import type { ColumnType } from '../../columns/types.ts';
 import type { Relation, SourceSettings } from '../../config/settings.ts';
@@ -6,10 +6,11 @@ import { RivetError } from '../../errors/rivet-error.ts';
 import type { BatchSink, Key, Selection, Shape, Source, SourceOptions, Term } from '../source.ts';
 import { collectionOf, describe, requireCollection, statistics } from './catalog.ts';
 import { closeClient, openClient } from './client.ts';
+import { cachePressure, clusterTime, compareIds, killSession, serverTime } from './commands.ts';
 import { rawBatches } from './cursor.ts';
-import { afterName, bsonTypes } from './elements.ts';
+import { bsonTypes, firstDocument } from './elements.ts';
 import { queryError } from './errors.ts';
-import { boundOf, filterOf, requireId } from './filter.ts';
+import { filterOf, requireId } from './filter.ts';
 import { keyOf } from './key.ts';
 import { RowWriter } from './rows.ts';
 import { unlessAborted } from './unless-aborted.ts';
@@ -20,8 +21,6 @@ export async function connect(options: SourceOptions): Promise<Source> {
 
 /** Enough to learn how large the documents are. */
 const firstBatchRows = 100;
-/** MongoDB 5.0, the first to read a snapshot outside a transaction. */
-const snapshotWireVersion = 13;
 
 class MongoSource implements Source {
   readonly #client: MongoClient;
@@ -47,7 +46,8 @@ class MongoSource implements Source {
 
   describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape> {
     return this.#classed(async () => {
-      if (this.#settings.readConcern === 'snapshot') await this.#clusterTime();
+      // Refuses a server with no snapshots before anything is read.
+      if (this.#settings.readConcern === 'snapshot') await clusterTime(this.#db);
       return describe(this.#db, relation, overrides);
     });
   }
@@ -64,35 +64,17 @@ class MongoSource implements Source {
       const order = inIndexOrder(selection.shape, terms, end === 'lowest' ? 1 : -1);
       const command = { ...order, projection: { _id: 1 }, skip, limit: 1, singleBatch: true };
       let key: Key | undefined;
-      await this.#find(
-        selection,
-        command,
-        () => 1,
-        (array) => {
-          key = [keyOf(array.subarray(afterName(array, 5)))];
-        },
-      );
+      for await (const array of this.#find(selection, command)) key = [keyOf(firstDocument(array))];
       return key;
     });
   }
 
   compare(shape: Shape, _terms: Term[], left: Key, right: Key): Promise<number | undefined> {
-    return this.#classed(async () => {
-      const operands = [boundOf(left), boundOf(right)];
-      if (operands.includes(undefined)) return undefined;
-      // Run on the collection, for its collation; `$facet` yields one document although none is read.
-      const pipeline = [
-        { $match: { _id: { $in: [] } } },
-        { $facet: { none: [{ $count: 'count' }] } },
-        { $project: { order: { $cmp: operands.map((operand) => ({ $literal: operand?.value })) } } },
-      ];
-      return (await this.#db.collection(collectionOf(shape.relation)).aggregate<{ order: number }>(pipeline).next())
-        ?.order;
-    });
+    return this.#classed(() => compareIds(this.#db, collectionOf(shape.relation), left, right));
   }
 
   now(): Promise<string> {
-    return this.#classed(async () => (await this.#command({ hello: 1 })).localTime.toISOString().replace('Z', '000'));
+    return this.#classed(() => serverTime(this.#db));
   }
 
   read(selection: Selection, orderBy: readonly Term[], sink: BatchSink): Promise<void> {
@@ -110,12 +92,7 @@ class MongoSource implements Source {
         batchBytes: sink.batchBytes,
         write: (batch: Batch) => unlessAborted(this.#closing.signal, () => sink.write(batch)),
       };
-      await this.#find(
-        selection,
-        command,
-        () => sink.fetchRows,
-        (array) => writer.write(array, target),
-      );
+      for await (const array of this.#find(selection, command, sink)) await writer.write(array, target);
       await writer.flush(target);
       this.#warnOfLookalikes(shape, writer.idTypes);
     });
@@ -124,39 +101,24 @@ class MongoSource implements Source {
   holdSnapshot(join?: string): Promise<{ held: boolean; token?: string }> {
     return this.#classed(async () => {
       if (this.#settings.readConcern !== 'snapshot') return { held: false };
-      const atClusterTime = join === undefined ? await this.#clusterTime() : new Timestamp(BigInt(join));
+      const atClusterTime = join === undefined ? await clusterTime(this.#db) : new Timestamp(BigInt(join));
       this.#readConcern = { level: 'snapshot', atClusterTime };
       return { held: true, token: atClusterTime.toString() };
     });
   }
 
-  /** WiredTiger makes the threads that serve clients write pages out when its cache cannot keep up. */
   pressure(): Promise<number | undefined> {
-    return this.#classed(async () => {
-      try {
-        const { wiredTiger } = await this.#command({ serverStatus: 1, metrics: 0, locks: 0 });
-        return wiredTiger?.cache?.['application threads page write from cache to disk count'];
-      } catch (thrown) {
-        if (thrown instanceof MongoServerError) return undefined;
-        throw thrown;
-      }
-    });
+    return this.#classed(() => cachePressure(this.#db));
   }
 
   async close(): Promise<void> {
     if (this.#closing.signal.aborted) return;
-    // Killing the session stops an operation in mid-flight, which a closed socket alone would not.
-    const kill = this.#reading ? this.#command({ killSessions: [this.#session.id] }) : undefined;
+    const kill = this.#reading ? killSession(this.#db, this.#session) : undefined;
     this.#closing.abort();
     await closeClient(this.#client, kill);
   }
 
-  async #find(
-    { shape, where }: Selection,
-    command: Document,
-    fetchRows: () => number,
-    take: (array: Buffer) => void | Promise<void>,
-  ): Promise<void> {
+  async *#find({ shape, where }: Selection, command: Document, pace = { fetchRows: 1 }): AsyncGenerator<Buffer> {
     const name = collectionOf(shape.relation);
     const maxTimeMS = Math.min(this.#options.tuning.statementTimeoutS * 1000, 2 ** 31 - 1);
     const readConcern = this.#readConcern && { readConcern: { ...this.#readConcern } };
@@ -166,25 +128,15 @@ class MongoSource implements Source {
     );
     this.#reading = true;
     let found = false;
-    for await (const array of rawBatches(cursor, fetchRows)) {
+    for await (const array of rawBatches(cursor, pace)) {
       found = true;
-      await take(array);
+      yield array;
     }
     // The driver ends a closed cursor as if it had been read out.
     this.#closing.signal.throwIfAborted();
     this.#reading = false;
     // The server reads a collection that has been dropped as an empty one.
     if (!found) await requireCollection(this.#db, name);
-  }
-
-  async #clusterTime(): Promise<Timestamp> {
-    const { operationTime, maxWireVersion } = await this.#command({ hello: 1 });
-    if (operationTime instanceof Timestamp && maxWireVersion >= snapshotWireVersion) return operationTime;
-    throw new RivetError(
-      'CONFIG_SOURCE_OPTION_UNSUPPORTED',
-      '`mongo.read_concern: snapshot` needs a replica set or a sharded cluster, of MongoDB 5.0 or later. ' +
-        'Use `read_concern: server` with this server.',
-    );
   }
 
   #warnOfLookalikes({ stream }: Shape, idTypes: ReadonlySet<unknown>): void {
@@ -195,10 +147,6 @@ class MongoSource implements Source {
       `Collection '${stream}' mixes strings with other types in _id. In the _id column 5 and "5" look alike; ` +
         'the _id inside `document` keeps the type.',
     );
-  }
-
-  #command(command: Document): Promise<Document> {
-    return this.#db.command(command, { readPreference: this.#db.readPreference });
   }
 
   #classed<T>(work: () => Promise<T>): Promise<T> {

@@ -13,11 +13,14 @@ interface HeldReply {
 const replyBytes = 2 << 20;
 
 /** Each reply's documents as one BSON array. The server prepares the next while the caller works on this one. */
-export async function* rawBatches(cursor: RunCommandCursor, fetchRows: () => number): AsyncGenerator<Buffer> {
+export async function* rawBatches(
+  cursor: RunCommandCursor,
+  pace: { readonly fetchRows: number },
+): AsyncGenerator<Buffer> {
   for (let more = cursor.hasNext(); await more; ) {
     const { documents } = cursor as unknown as HeldReply;
     const array = documents.batch.toBytes();
-    cursor.setBatchSize(Math.min(fetchRows(), Math.ceil((replyBytes / array.length) * cursor.bufferedCount())));
+    cursor.setBatchSize(Math.min(pace.fetchRows, Math.ceil((replyBytes / array.length) * cursor.bufferedCount())));
     documents.clear();
     more = cursor.hasNext();
     // Lets the request leave, and keeps its failure from going unhandled while the caller works.

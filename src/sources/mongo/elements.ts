@@ -78,6 +78,11 @@ export function afterElement(bson: Buffer, at: number): number {
   return afterValue(bson, bson[at], afterName(bson, at + 1));
 }
 
+/** The bytes from the first document of an array onwards. */
+export function firstDocument(array: Buffer): Buffer {
+  return array.subarray(afterName(array, 5));
+}
+
 /** The name `_id` and its zero byte, read as a little-endian integer. */
 const idName = 0x0064695f;
 

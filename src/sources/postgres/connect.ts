@@ -9,6 +9,7 @@ import { formatHost } from '../../config/connection-url.ts';
 import { type Endpoint, resolveEndpoint } from '../../config/endpoint.ts';
 import { readTextFile } from '../../config/text-file.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
+import { loadDriver } from '../../state/postgres/driver.ts';
 import type { SourceOptions } from '../source.ts';
 import { interrupted } from '../sql/errors.ts';
 import { connectError } from './errors.ts';
@@ -49,16 +50,6 @@ export async function openLink({ settings, log, signal }: SourceOptions): Promis
     }
   }
   throw failure;
-}
-
-/** Without a `navigator`, as on Node 20, `pg` loads all of `fetch` to learn whether it runs on Cloudflare. */
-async function loadDriver(): Promise<typeof pg> {
-  const standIn = !('navigator' in globalThis) && Reflect.set(globalThis, 'navigator', { userAgent: 'Node.js' });
-  try {
-    return (await import('pg')).default;
-  } finally {
-    if (standIn) Reflect.deleteProperty(globalThis, 'navigator');
-  }
 }
 
 async function logIn(driver: typeof pg, endpoint: Endpoint, host: Host, signal?: AbortSignal): Promise<Link> {
