@@ -27,11 +27,18 @@ export async function describe(
   const found = entry?.name ? { schema: entry.schema ?? null, name: entry.name } : undefined;
   // A table that the catalog does not show is left to the server, which says whether it is missing or forbidden.
   const table = found ?? (relation.kind === 'table' ? written : undefined);
-  const from = relationSql(dialect, { relation, table });
-  const definitions = await columnsOf(session, `SELECT * FROM ${from}`);
+  const sql = `SELECT * FROM ${relationSql(dialect, { relation, table })}`;
+  const definitions = await columnsOf(session, sql);
   const names = definitions.map(({ name }) => name);
   const declared = declaredTypes(names, overrides);
-  const stored = await storedColumns(session, from, definitions, leading?.sole ?? false);
+  const charsets = await charsetsOf(session, sql, definitions);
+  const sole = leading?.sole ?? false;
+  const stored = definitions.map((definition, at) => ({
+    ...definition,
+    notNull: sole && definition.notNull,
+    autoIncrement: sole && definition.autoIncrement,
+    charset: charsets[at],
+  }));
   const detail: Detail = {
     columns: stored,
     engine: entry?.engine ?? undefined,
@@ -79,22 +86,26 @@ async function yieldsAlike(session: Session, sql: string, wrapped: ColumnDefinit
   return spelt(bare) === spelt(wrapped);
 }
 
-/** A result announces only the session's character set, so each column's own is asked for, over no row. */
-async function storedColumns(
+/**
+ * The character set of each text column. A statement announces its columns' own collations only while results are not
+ * converted. MariaDB lists no ids for its UCA 14 collations, which are all Unicode.
+ */
+async function charsetsOf(
   session: Session,
-  from: string,
+  sql: string,
   definitions: ColumnDefinition[],
-  sole: boolean,
-): Promise<StoredColumn[]> {
-  const list = definitions.map(({ name }) => `CHARSET(none.${dialect.quote(name)})`).join(', ');
-  const sql = `SELECT ${list} FROM (SELECT 1) one LEFT JOIN (SELECT * FROM ${from} LIMIT 0) none ON TRUE`;
-  const [charsets = []] = definitions.some(holdsText) ? await session.query(sql) : [];
-  return definitions.map((definition, at) => ({
-    ...definition,
-    notNull: sole && definition.notNull,
-    autoIncrement: sole && definition.autoIncrement,
-    charset: (holdsText(definition) && charsets[at]) || undefined,
-  }));
+): Promise<(string | undefined)[]> {
+  if (!definitions.some(holdsText)) return [];
+  await session.query('SET character_set_results = NULL');
+  const { columns } = await session.prepare(sql);
+  await session.query('SET character_set_results = utf8mb4');
+  const ids = columns.map(({ collation }) => collation);
+  const known = await session.query(
+    `SELECT id, character_set_name FROM information_schema.collations WHERE id IN (${ids})`,
+  );
+  return columns.map((column) =>
+    holdsText(column) ? (known.find(([id]) => Number(id) === column.collation)?.[1] ?? 'utf8mb4') : undefined,
+  );
 }
 
 /** Only indexes that the optimizer can walk in order: no prefix, expression, hash or hidden one. */

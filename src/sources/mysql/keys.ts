@@ -6,8 +6,6 @@ import { dialect, keyForm, keyLiteral } from './dialect.ts';
 import { errorNumber } from './errors.ts';
 import type { Session } from './session.ts';
 
-const lastMoment = '9999-12-31T23:59:59.999999';
-const pastLastMoment = /^\+?0?10000-01-/;
 /** How the servers say that a text has no form in the column's character set. */
 const foreignText = [1267, 1270, 1271, 3854, 3988];
 
@@ -38,19 +36,6 @@ export async function compare(
     if (foreignText.includes(errorNumber(thrown) ?? 0)) return undefined;
     throw thrown;
   }
-}
-
-/** The server has no literal for the year 10000, in which the last day, month or year of its calendar ends. */
-export function withinCalendar({ shape, where }: Selection): Selection {
-  return {
-    shape,
-    where: where.map((condition) => {
-      const [term] = condition.kind === 'compare' ? condition.terms : [];
-      if (condition.kind !== 'compare' || !term || !pastLastMoment.test(condition.key[0] ?? '')) return condition;
-      if (keyForm(shape, term) === 'text') return condition;
-      return { ...condition, op: condition.op.startsWith('<') ? '<=' : '>', key: [lastMoment] };
-    }),
-  };
 }
 
 /** Refuses a value that would not be read back as the same. */

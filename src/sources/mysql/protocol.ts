@@ -60,6 +60,7 @@ export interface ColumnDefinition {
   /** The display width, in bytes. */
   length: number;
   decimals: number;
+  collation: number;
   binary: boolean;
   unsigned: boolean;
   notNull: boolean;
@@ -95,6 +96,7 @@ export function columnDefinition(payload: Buffer): ColumnDefinition {
     extendedType: extension?.length ? extension.toString('latin1', 2, 2 + extension.readUInt8(1)) : undefined,
     length: fixed.readUInt32LE(2),
     decimals: fixed.readUInt8(9),
+    collation: fixed.readUInt16LE(0),
     binary: fixed.readUInt16LE(0) === binaryCharset,
     unsigned: has(flags.unsigned),
     notNull: has(flags.notNull),

@@ -14,6 +14,7 @@ const keptModes = [
   'IGNORE_SPACE',
   'NO_UNSIGNED_SUBTRACTION',
   'ONLY_FULL_GROUP_BY',
+  'ORACLE',
   'PIPES_AS_CONCAT',
   'REAL_AS_FLOAT',
 ];

@@ -6,8 +6,9 @@ import { columnsChanged } from '../sql/errors.ts';
 import { describe } from './catalog.ts';
 import { MysqlCommits } from './commits.ts';
 import { killStatement, openSession } from './connect.ts';
+import { detailOf } from './detail.ts';
 import { errorNumber } from './errors.ts';
-import { compare, edge, withinCalendar } from './keys.ts';
+import { compare, edge } from './keys.ts';
 import { read } from './read.ts';
 import { RowBatcher } from './row-batcher.ts';
 import type { Session } from './session.ts';
@@ -28,6 +29,8 @@ class MysqlSource implements Source {
   readonly #session: Session;
   readonly #options: SourceOptions;
   #batcher: RowBatcher | undefined;
+  /** Of the table last described. Only InnoDB keeps snapshots. */
+  #engine: string | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(session: Session, flavour: Flavour, options: SourceOptions) {
@@ -36,16 +39,18 @@ class MysqlSource implements Source {
     this.commits = new MysqlCommits(session, flavour);
   }
 
-  describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape> {
-    return describe(this.#session, relation, overrides);
+  async describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape> {
+    const shape = await describe(this.#session, relation, overrides);
+    this.#engine = detailOf(shape).engine;
+    return shape;
   }
 
   estimate(selection: Selection): Promise<{ rows?: number; rowBytes?: number }> {
-    return estimate(this.#session, withinCalendar(selection));
+    return estimate(this.#session, selection);
   }
 
   edge(selection: Selection, terms: Term[], end: 'lowest' | 'highest', skip?: number): Promise<Key | undefined> {
-    return edge(this.#session, withinCalendar(selection), terms, end, skip).catch(rethrowReading);
+    return edge(this.#session, selection, terms, end, skip).catch(rethrowReading);
   }
 
   compare(shape: Shape, terms: Term[], left: Key, right: Key): Promise<number | undefined> {
@@ -59,13 +64,13 @@ class MysqlSource implements Source {
   read(selection: Selection, orderBy: readonly Term[], sink: BatchSink): Promise<void> {
     const { shape } = selection;
     if (this.#batcher?.shape !== shape) this.#batcher = new RowBatcher(shape, this.#options.tuning.maxValueMb);
-    return read(this.#session, withinCalendar(selection), orderBy, this.#batcher, sink).catch(rethrowReading);
+    return read(this.#session, selection, orderBy, this.#batcher, sink).catch(rethrowReading);
   }
 
   async holdSnapshot(join?: string): Promise<{ held: boolean }> {
     if (join !== undefined) throw new RivetError('INTERNAL_SOURCE_INVARIANT', 'MySQL cannot share a snapshot.');
     await this.#session.query('START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY');
-    return { held: true };
+    return { held: (this.#engine ?? 'InnoDB') === 'InnoDB' };
   }
 
   /** Waits for room in the log buffer and in the buffer pool, across the whole server. */

@@ -13,7 +13,9 @@ export async function estimate(session: Session, selection: Selection): Promise<
   const { table, relation } = shape;
   const tokens = relation.kind === 'query' ? tokenize(relation.sql, dialect.lexis) : [];
   const nests = tokens.some((token) => token.depth > 0 && isKeyword(token, 'select', 'table'));
-  const aggregates = tokens.some((token) => isKeyword(token, 'group', 'distinct', 'limit'));
+  const aggregates = tokens.some((token) =>
+    isKeyword(token, 'group', 'distinct', 'limit', 'count', 'sum', 'avg', 'min', 'max'),
+  );
   if (!table || !detailOf(shape).engine || nests || aggregates || !leadingTable(relation, dialect.lexis)?.sole)
     return {};
   const [step] = await session.records(`EXPLAIN FORMAT=TRADITIONAL ${selectSql(dialect, selection, '1')}`);
