@@ -44,7 +44,7 @@ export function insertPoint(out: ByteBuffer, scale: number): void {
   data[end - scale] = point;
 }
 
-function writeInteger(out: ByteBuffer, value: number, minDigits: number): void {
+export function writeInteger(out: ByteBuffer, value: number, minDigits: number): void {
   if (value < 0) out.byte(minus);
   writeNatural(out, Math.abs(value), minDigits);
 }

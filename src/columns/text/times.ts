@@ -8,7 +8,7 @@ const hyphen = 0x2d;
 const colon = 0x3a;
 
 /** Appends `YYYY-MM-DD` in the proleptic Gregorian calendar. A year outside 0 to 9999 carries its sign. */
-function writeDate(out: ByteBuffer, daysSince1970: number): void {
+export function writeDate(out: ByteBuffer, daysSince1970: number): void {
   // Counted in eras of 400 years that begin on 1 March, which puts the leap day last.
   const days = daysSince1970 + 719_468;
   const era = Math.floor(days / daysPerEra);
@@ -25,7 +25,7 @@ function writeDate(out: ByteBuffer, daysSince1970: number): void {
   writeTwoParts(out, hyphen, month, dayOfYear - (((153 * sinceMarch + 2) / 5) | 0) + 1);
 }
 
-function writeClock(out: ByteBuffer, secondOfDay: number): void {
+export function writeClock(out: ByteBuffer, secondOfDay: number): void {
   const minutes = (secondOfDay / 60) | 0;
   const hours = (minutes / 60) | 0;
   writeNatural(out, hours, 2);
@@ -41,7 +41,7 @@ function writeTwoParts(out: ByteBuffer, separator: number, first: number, second
   out.size += 6;
 }
 
-function writeFraction(out: ByteBuffer, fraction: number, digits: number, trim: boolean): void {
+export function writeFraction(out: ByteBuffer, fraction: number, digits: number, trim: boolean): void {
   if (trim && fraction % 1000 === 0) {
     if (digits > 3) writeFraction(out, fraction / 1000, digits - 3, trim);
     return;

@@ -10,7 +10,7 @@ interface HeldReply {
 }
 
 /** The server would send 16 MB at a time. */
-const replyBytes = 2 << 20;
+const replyBytes = 1 << 20;
 
 /** Each reply's documents as one BSON array. The server prepares the next while the caller works on this one. */
 export async function* rawBatches(

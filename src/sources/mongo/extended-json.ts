@@ -1,11 +1,17 @@
-import { Decimal128 } from 'mongodb';
+import type { ByteBuffer } from '../../columns/byte-buffer.ts';
+import { writeInteger } from '../../columns/text/numbers.ts';
 import { afterName, afterValue, bsonTypes } from './elements.ts';
-import type { JsonBytes } from './json-bytes.ts';
+import {
+  readInt64,
+  writeDecimal,
+  writeDouble,
+  writeInstant,
+  writeInt64,
+  writeObjectId,
+  writeString,
+} from './json-text.ts';
 
 export type JsonMode = 'relaxed' | 'canonical';
-
-/** No BSON byte becomes more JSON than this. The worst is an unnamed, empty regular expression: 4 bytes become 54. */
-export const maxExpansion = 14;
 
 const [quote, comma, colon] = [0x22, 0x2c, 0x3a];
 const lastRelaxedDate = Date.UTC(9999, 11, 31, 23, 59, 59, 999);
@@ -18,10 +24,11 @@ const oldBinarySubtype = 2;
 export class Transcoder {
   readonly #bson: Buffer;
   readonly #view: DataView;
-  readonly #out: JsonBytes;
+  readonly #out: ByteBuffer;
   readonly #relaxed: boolean;
+  #nonAscii = false;
 
-  constructor(bson: Buffer, out: JsonBytes, mode: JsonMode) {
+  constructor(bson: Buffer, out: ByteBuffer, mode: JsonMode) {
     this.#bson = bson;
     this.#view = new DataView(bson.buffer, bson.byteOffset, bson.length);
     this.#out = out;
@@ -32,6 +39,7 @@ export class Transcoder {
   value(type: number | undefined, at: number): number {
     const out = this.#out;
     const view = this.#view;
+    const relaxed = this.#relaxed;
     switch (type) {
       case bsonTypes.string:
         return this.#string(at);
@@ -39,18 +47,18 @@ export class Transcoder {
       case bsonTypes.array:
         return this.#container(at, type === bsonTypes.object);
       case bsonTypes.int:
-        this.#number('{"$numberInt":"', String(view.getInt32(at, true)), this.#relaxed);
+        if (!relaxed) out.ascii('{"$numberInt":"');
+        writeInteger(out, view.getInt32(at, true), 1);
+        if (!relaxed) out.ascii('"}');
         return at + 4;
       case bsonTypes.long:
-        this.#number('{"$numberLong":"', String(this.#int64(at)), this.#relaxed);
-        return at + 8;
-      case bsonTypes.double: {
-        const value = view.getFloat64(at, true);
-        this.#number('{"$numberDouble":"', doubleText(value), this.#relaxed && Number.isFinite(value));
-        return at + 8;
-      }
+        return this.#long(at, relaxed);
+      case bsonTypes.double:
+        return this.#double(at);
       case bsonTypes.decimal:
-        this.#number('{"$numberDecimal":"', new Decimal128(this.#bson.subarray(at, at + 16)).toString(), false);
+        out.ascii('{"$numberDecimal":"');
+        writeDecimal(out, view, at);
+        out.ascii('"}');
         return at + 16;
       case bsonTypes.bool:
         out.ascii(view.getUint8(at) ? 'true' : 'false');
@@ -68,9 +76,16 @@ export class Transcoder {
     }
   }
 
+  /** Whether any text since the last call held more than ASCII, and so could be invalid UTF-8. */
+  tookNonAscii(): boolean {
+    const took = this.#nonAscii;
+    this.#nonAscii = false;
+    return took;
+  }
+
   /** An ObjectId's digits alone. */
   hex(at: number): void {
-    this.#out.hex(this.#view, at, at + 12);
+    writeObjectId(this.#out, this.#view, at);
   }
 
   #rareValue(type: number | undefined, at: number): void {
@@ -81,11 +96,7 @@ export class Transcoder {
         // That subtype repeats the length in front of its bytes.
         const start = at + (subtype === oldBinarySubtype ? 9 : 5);
         out.ascii('{"$binary":{"base64":"');
-        out.at += out.bytes.write(
-          this.#bson.toString('base64', start, afterValue(this.#bson, type, at)),
-          out.at,
-          'latin1',
-        );
+        out.ascii(this.#bson.toString('base64', start, afterValue(this.#bson, type, at)));
         out.ascii(`","subType":"${subtype.toString(16).padStart(2, '0')}"}`);
         break;
       }
@@ -147,25 +158,30 @@ export class Transcoder {
 
   #name(at: number): number {
     const end = afterName(this.#bson, at);
-    this.#out.string(this.#view, at, end - 1);
+    if (writeString(this.#out, this.#view, at, end - 1)) this.#nonAscii = true;
     return end;
   }
 
   #string(at: number): number {
     const end = at + 4 + this.#view.getUint32(at, true);
-    this.#out.string(this.#view, at + 4, end - 1);
+    if (writeString(this.#out, this.#view, at + 4, end - 1)) this.#nonAscii = true;
     return end;
   }
 
-  #number(wrapper: string, digits: string, bare: boolean): void {
-    if (!bare) this.#out.ascii(wrapper);
-    this.#out.ascii(digits);
+  #long(at: number, bare: boolean): number {
+    if (!bare) this.#out.ascii('{"$numberLong":"');
+    writeInt64(this.#out, this.#view, at);
     if (!bare) this.#out.ascii('"}');
+    return at + 8;
   }
 
-  #int64(at: number): number | bigint {
-    const value = this.#view.getInt32(at + 4, true) * 2 ** 32 + this.#view.getUint32(at, true);
-    return Number.isSafeInteger(value) ? value : this.#view.getBigInt64(at, true);
+  #double(at: number): number {
+    const value = this.#view.getFloat64(at, true);
+    const bare = this.#relaxed && Number.isFinite(value);
+    if (!bare) this.#out.ascii('{"$numberDouble":"');
+    writeDouble(this.#out, value);
+    if (!bare) this.#out.ascii('"}');
+    return at + 8;
   }
 
   #objectId(at: number): number {
@@ -177,20 +193,14 @@ export class Transcoder {
 
   #date(at: number): number {
     const out = this.#out;
-    const ms = this.#int64(at);
+    const ms = readInt64(this.#view, at);
     out.ascii('{"$date":');
     if (this.#relaxed && ms >= 0 && ms <= lastRelaxedDate) {
       out.byte(quote);
-      out.ascii(new Date(Number(ms)).toISOString().replace('.000', ''));
+      writeInstant(out, ms);
       out.byte(quote);
-    } else this.#number('{"$numberLong":"', String(ms), false);
+    } else this.#long(at, false);
     out.ascii('}');
     return at + 8;
   }
-}
-
-/** The shortest text that reads back exactly, and that no reader takes for an integer. */
-function doubleText(value: number): string {
-  if (Object.is(value, -0)) return '-0.0';
-  return Number.isInteger(value) && Math.abs(value) < 1e21 ? `${value}.0` : String(value);
 }

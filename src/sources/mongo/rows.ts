@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
+import { ByteBuffer } from '../../columns/byte-buffer.ts';
 import { Column } from '../../columns/column.ts';
 import type { ColumnType } from '../../columns/types.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import type { BatchSink } from '../source.ts';
-import { afterName, bsonTypes, findId } from './elements.ts';
-import { type JsonMode, maxExpansion, Transcoder } from './extended-json.ts';
-import { JsonBytes } from './json-bytes.ts';
+import { afterName, afterValue, bsonTypes, findId } from './elements.ts';
+import { type JsonMode, Transcoder } from './extended-json.ts';
 
 type Sink = Pick<BatchSink, 'batchBytes' | 'write'>;
 
@@ -14,82 +14,109 @@ export class RowWriter {
   /** The BSON types of the `_id` values so far. */
   readonly idTypes = new Set<number | undefined>();
   readonly #mode: JsonMode;
-  readonly #ids: Column;
-  readonly #documents: Column;
-  readonly #out = new JsonBytes();
+  readonly #ids: TextColumn;
+  readonly #documents: TextColumn;
   #wireBytes = 0;
 
   constructor([id, document]: readonly ColumnType[], mode: JsonMode) {
     this.#mode = mode;
-    this.#ids = new Column(id ?? { kind: 'string' });
-    this.#documents = new Column(document ?? { kind: 'json' });
+    this.#ids = new TextColumn(id ?? { kind: 'string' });
+    this.#documents = new TextColumn(document ?? { kind: 'json' });
   }
 
   /** Takes a BSON array of documents. The last of them may stay behind until `flush`. */
   async write(array: Buffer, sink: Sink): Promise<void> {
-    const ids = new Transcoder(array, this.#out, 'relaxed');
-    const documents = new Transcoder(array, this.#out, this.#mode);
+    const ids = new Transcoder(array, this.#ids.out, 'relaxed');
+    const documents = new Transcoder(array, this.#documents.out, this.#mode);
     for (let at = 4; array[at]; ) {
       const start = afterName(array, at + 1);
-      const size = array.readUInt32LE(start);
-      const idText = this.#ids.size + 4;
-      this.#appendId(array, ids, findId(array, start), size);
-      this.#open(this.#documents, size);
-      documents.value(bsonTypes.object, start);
-      if (this.#out.beyondAscii) this.#requireUtf8(idText);
-      this.#finish(this.#documents);
-      at = start + size;
-      this.#wireBytes += size;
+      const id = this.#appendId(array, ids, findId(array, start));
+      const text = this.#documents.open();
+      at = documents.value(bsonTypes.object, start);
+      this.#documents.close(text);
+      // The server stores whatever bytes a client calls a string.
+      if (documents.tookNonAscii() && !isUtf8(this.#documents.since(text))) throw notUtf8(this.#ids.since(id));
+      this.#wireBytes += at - start;
       if (this.#wireBytes >= sink.batchBytes) await this.flush(sink);
     }
   }
 
   async flush(sink: Sink): Promise<void> {
-    const columns = [this.#ids, this.#documents];
-    if (this.#ids.rows > 0) await sink.write({ rows: this.#ids.rows, columns });
-    for (const column of columns) column.clear();
+    const [ids, documents] = [this.#ids.finish(), this.#documents.finish()];
+    if (ids.rows > 0) await sink.write({ rows: ids.rows, columns: [ids, documents] });
+    this.#ids.clear();
+    this.#documents.clear();
     this.#wireBytes = 0;
   }
 
-  #appendId(array: Buffer, json: Transcoder, element: number | undefined, documentSize: number): void {
-    const ids = this.#ids;
-    this.#open(ids, documentSize);
-    if (element === undefined) {
-      ids.valid[ids.rows++] = 0;
-      ids.nulls++;
-      return;
-    }
+  /** Returns where its text starts. */
+  #appendId(array: Buffer, json: Transcoder, element: number | undefined): number {
+    if (element === undefined) return this.#ids.appendNull();
     const type = array[element];
     const at = afterName(array, element + 1);
+    const text = this.#ids.open();
     this.idTypes.add(type);
     if (type === bsonTypes.objectId) json.hex(at);
-    else if (type !== bsonTypes.string) json.value(type, at);
-    else this.#out.at += array.copy(ids.data, this.#out.at, at + 4, at + 3 + array.readUInt32LE(at));
-    this.#finish(ids);
+    else if (type === bsonTypes.string) this.#ids.out.append(array.subarray(at + 4, afterValue(array, type, at) - 1));
+    else json.value(type, at);
+    this.#ids.close(text);
+    return text;
+  }
+}
+
+function notUtf8(id: Buffer): RivetError {
+  return new RivetError(
+    'SOURCE_VALUE_UNREPRESENTABLE',
+    `Column "document": the document with _id ${id.toString('utf8', 0, 200)} holds text that is not UTF-8, ` +
+      'which JSON cannot carry. Correct the document, or export a view that leaves it out.',
+  );
+}
+
+/** A column whose values are written in place before their length is known. */
+class TextColumn {
+  readonly out = new ByteBuffer();
+  readonly #column: Column;
+
+  constructor(type: ColumnType) {
+    this.#column = new Column(type);
   }
 
-  /** The room that the worst case needs is mostly never touched, and so takes no memory. */
-  #open(column: Column, documentSize: number): void {
-    column.reserve(1, 4 + documentSize * maxExpansion);
-    this.#out.aim(column.data, column.view, column.size + 4);
+  /** Starts a value, and returns where its text starts. */
+  open(): number {
+    this.out.uint32(0);
+    return this.out.size;
   }
 
-  #finish(column: Column): void {
-    const length = this.#out.at - column.size - 4;
-    column.view.setUint32(column.size, length, true);
-    column.size = this.#out.at;
-    column.longest = Math.max(column.longest, length);
-    column.valid[column.rows++] = 1;
+  close(start: number): void {
+    const length = this.out.size - start;
+    this.out.view.setUint32(start - 4, length, true);
+    this.#column.longest = Math.max(this.#column.longest, length);
+    this.#addRow(1);
   }
 
-  /** The server stores whatever bytes a client calls a string. */
-  #requireUtf8(idText: number): void {
-    if (isUtf8(this.#documents.data.subarray(this.#documents.size + 4, this.#out.at))) return;
-    const id = this.#ids.data.toString('utf8', idText, Math.min(this.#ids.size, idText + 200));
-    throw new RivetError(
-      'SOURCE_VALUE_UNREPRESENTABLE',
-      `Column "document": the document with _id ${id} holds text that is not UTF-8, which JSON cannot carry. ` +
-        'Correct the document, or export a view that leaves it out.',
-    );
+  appendNull(): number {
+    this.#column.nulls++;
+    this.#addRow(0);
+    return this.out.size;
+  }
+
+  since(start: number): Buffer {
+    return this.out.data.subarray(start, this.out.size);
+  }
+
+  /** The column, which shares the bytes until `clear`. */
+  finish(): Column {
+    const { data, view, size } = this.out;
+    return Object.assign(this.#column, { data, view, size });
+  }
+
+  clear(): void {
+    this.#column.clear();
+    this.out.clear();
+  }
+
+  #addRow(valid: 0 | 1): void {
+    this.#column.reserve(1, 0);
+    this.#column.valid[this.#column.rows++] = valid;
   }
 }

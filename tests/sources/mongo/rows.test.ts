@@ -65,11 +65,6 @@ test('every ASCII character is escaped as JSON.stringify does, at every alignmen
   expect(rows.map(([, json]) => json)).toEqual(documents.map((document) => JSON.stringify(document)));
 });
 
-test('the document that grows most still fits', async () => {
-  const field = '"":{"$regularExpression":{"pattern":"","options":""}}';
-  expect(await rowsOf([fromHex('0b000000'.repeat(9999))])).toEqual([[null, `{${Array(9999).fill(field)}}`]]);
-});
-
 test.each([
   ['a value', '02 6100 06000000 61616161 ff00'],
   ['a value, among four bytes copied at once', '02 6100 05000000 61eda080 00'],

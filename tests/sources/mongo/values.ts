@@ -22,6 +22,8 @@ const scalars: readonly ((random: Random) => unknown)[] = [
   (random) => BSON.Decimal128.fromString(random.pick(decimals)),
   (random) =>
     BSON.Decimal128.fromString(`${random.bytes(8).readBigInt64LE() * 99_999_999_999_999n}E${random.int(-50, 9)}`),
+  (random) =>
+    BSON.Decimal128.fromString(`${random.bytes(8).readBigInt64LE() >> BigInt(random.int(8, 63))}E${random.int(-8, 1)}`),
   (random) => new Date(random.pick(dates)),
   (random) => new Date(random.int(-1e12, 3e14)),
   (random) => new BSON.ObjectId(random.bytes(12)),
