@@ -8,7 +8,12 @@ import { thirdPartyLicences } from './licences.js';
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 // Installed for its types, inlined for start-up time.
 const inlined = new Set(['zod']);
-const entries = { rivet: 'src/cli/main.ts', worker: 'src/extract/worker.ts', index: 'src/index.ts' };
+const entries = {
+  rivet: 'src/cli/main.ts',
+  worker: 'src/extract/worker.ts',
+  'export-worker': 'src/commands/export-worker.ts',
+  index: 'src/index.ts',
+};
 
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');

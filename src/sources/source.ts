@@ -101,6 +101,8 @@ export interface Source {
   estimate(selection: Selection): Promise<{ rows?: number; rowBytes?: number }>;
   /** The lowest or highest key with no NULL in it, after passing over `skip` rows; `undefined` when there is none. */
   edge(selection: Selection, terms: Term[], end: 'lowest' | 'highest', skip?: number): Promise<Key | undefined>;
+  /** Whether any row is selected. `partition_by` asks. */
+  hasRows?(selection: Selection): Promise<boolean>;
   /** -1, 0 or 1, in the terms' own type and collation; `undefined` when either key is not a value of that type. */
   compare(shape: Shape, terms: Term[], left: Key, right: Key): Promise<number | undefined>;
   /** The server's time, as a timestamp key. */

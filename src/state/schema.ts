@@ -1,19 +1,20 @@
 /**
  * Entry N takes the state from version N to N + 1. A released entry is never edited: add another.
- * Times are ISO 8601 text in UTC; `location`, `identity`, `slice` and the like hold JSON.
+ * Times are ISO 8601 text in UTC; `location`, `identity`, `cursor_value`, `result` and the like hold JSON.
  */
 export const migrations: readonly (readonly string[])[] = [
   [
     `CREATE TABLE rivet_progress (
-      export_name TEXT NOT NULL, source TEXT NOT NULL, sequence BIGINT NOT NULL, identity TEXT, cursor_value TEXT,
-      run_id TEXT, location TEXT NOT NULL, updated_at TEXT NOT NULL, PRIMARY KEY (export_name, source))`,
+      export_name TEXT NOT NULL, source TEXT NOT NULL, sequence BIGINT NOT NULL, identity TEXT NOT NULL,
+      cursor_value TEXT NOT NULL, binding BIGINT NOT NULL, run_id TEXT NOT NULL, location TEXT NOT NULL,
+      updated_at TEXT NOT NULL, PRIMARY KEY (export_name, source))`,
     `CREATE TABLE rivet_note (
       export_name TEXT NOT NULL, source TEXT NOT NULL, topic TEXT NOT NULL, content TEXT NOT NULL,
       PRIMARY KEY (export_name, source, topic))`,
     `CREATE TABLE rivet_run (
       nonce TEXT PRIMARY KEY, run_id TEXT NOT NULL, export_name TEXT NOT NULL, source TEXT NOT NULL,
-      ordinal BIGINT NOT NULL, stem TEXT NOT NULL, location TEXT NOT NULL, prefix TEXT NOT NULL, status TEXT NOT NULL,
-      started_at TEXT NOT NULL, finished_at TEXT, log_record BIGINT, report TEXT)`,
+      ordinal BIGINT NOT NULL, location TEXT NOT NULL, prefix TEXT NOT NULL, status TEXT NOT NULL,
+      started_at TEXT NOT NULL, finished_at TEXT, log_record BIGINT NOT NULL, report TEXT)`,
     'CREATE INDEX rivet_run_by_owner ON rivet_run (export_name, source, ordinal)',
     'CREATE INDEX rivet_run_by_id ON rivet_run (run_id)',
     `CREATE TABLE rivet_file (
@@ -22,10 +23,11 @@ export const migrations: readonly (readonly string[])[] = [
       PRIMARY KEY (run_id, file_name))`,
     `CREATE TABLE rivet_checkpoint (
       export_name TEXT NOT NULL, source TEXT NOT NULL, run_id TEXT NOT NULL, status TEXT NOT NULL,
-      identity TEXT NOT NULL, cut TEXT NOT NULL, location TEXT NOT NULL, started_at TEXT NOT NULL,
-      updated_at TEXT NOT NULL, PRIMARY KEY (export_name, source))`,
+      terms TEXT NOT NULL, location TEXT NOT NULL, started_at TEXT NOT NULL, updated_at TEXT NOT NULL,
+      PRIMARY KEY (export_name, source))`,
     `CREATE TABLE rivet_task (
-      run_id TEXT NOT NULL, slice_index BIGINT NOT NULL, slice TEXT NOT NULL, start_key TEXT, end_key TEXT,
-      status TEXT NOT NULL, attempts BIGINT NOT NULL, result TEXT, last_error TEXT, PRIMARY KEY (run_id, slice_index))`,
+      export_name TEXT NOT NULL, source TEXT NOT NULL, slice_index BIGINT NOT NULL, span TEXT NOT NULL,
+      status TEXT NOT NULL, attempts BIGINT NOT NULL, result TEXT, last_error TEXT,
+      PRIMARY KEY (export_name, source, slice_index))`,
   ],
 ];

@@ -1,0 +1,51 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type ProjectOptions, RivetError } from '../index.ts';
+import type { Terminal } from './terminal.ts';
+
+export interface ConfigFlags {
+  config: string;
+  param?: string[];
+}
+
+/** A subcommand that reads a config. `example` is its command line after `rivet`. */
+export function configCommand(parent: Command, name: string, description: string, example: string): Command {
+  return parent
+    .command(name)
+    .description(description)
+    .addHelpText('after', `\nExample:\n  rivet ${example}`)
+    .requiredOption('-c, --config <path>', 'the config file')
+    .option('-p, --param <key=value>', 'a value for ${key} in the config; repeatable', collect);
+}
+
+export function exportOption(description: string): Option {
+  return new Option('-e, --export <name>', description);
+}
+
+export function lastOption(fallback: number): Option {
+  return new Option('-l, --last <n>', 'how many to show').default(fallback).argParser(wholeNumber);
+}
+
+export function projectOptions({ config, param = [] }: ConfigFlags, terminal: Terminal): ProjectOptions {
+  return {
+    config,
+    params: Object.fromEntries(param.map(splitParam)),
+    log: terminal.log,
+    signal: terminal.stopSignal(),
+  };
+}
+
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(text);
+}
+
+function splitParam(param: string): [string, string] {
+  const at = param.indexOf('=');
+  // The text is not repeated: it may be a secret that has lost its name.
+  if (at < 1) throw new RivetError('CLI_VALUE_INVALID', 'A --param has no name. Write it as KEY=VALUE.');
+  return [param.slice(0, at), param.slice(at + 1)];
+}

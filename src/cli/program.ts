@@ -1,0 +1,38 @@
+import { Command, CommanderError } from 'commander';
+import { RivetError, redact } from '../index.ts';
+import { versionLine } from '../version.ts';
+import { addRunCommand } from './run.ts';
+import { addSchemaCommand } from './schema.ts';
+import { addStateCommand } from './state.ts';
+import { Terminal } from './terminal.ts';
+import { tuneRuntime } from './tune-runtime.ts';
+
+const badArgumentsExit = 2;
+
+export async function runCommandLine(args: readonly string[]): Promise<never> {
+  tuneRuntime();
+  const terminal = new Terminal();
+  const program = buildProgram(terminal);
+  const exitWith = (thrown: unknown): Promise<never> => {
+    if (thrown instanceof CommanderError) return terminal.exit(thrown.exitCode === 0 ? 0 : badArgumentsExit);
+    const error = RivetError.from(thrown);
+    terminal.printError(error, program.opts().jsonErrors === true);
+    return terminal.exit(error.exitCode);
+  };
+  process.on('uncaughtException', exitWith);
+  return program.parseAsync(args, { from: 'user' }).then(() => terminal.exit(0), exitWith);
+}
+
+function buildProgram(terminal: Terminal): Command {
+  const program = new Command('rivet')
+    .description('Copy database tables to Parquet or CSV, exactly once.')
+    .version(versionLine)
+    .option('--json-errors', 'print an error as one line of JSON')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(redact(text)) })
+    .exitOverride();
+  addRunCommand(program, terminal);
+  addStateCommand(program, terminal);
+  addSchemaCommand(program, terminal);
+  return program;
+}

@@ -1,0 +1,76 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { type Command, Option } from 'commander';
+import { failureOf, RivetError, type RunSummary, run } from '../index.ts';
+import { type ConfigFlags, configCommand, exportOption, projectOptions } from './flags.ts';
+import { Progress } from './progress.ts';
+import type { Terminal } from './terminal.ts';
+import { bytesText, durationText, plural } from './units.ts';
+
+interface SummaryFlags {
+  json?: boolean;
+  summaryOutput?: string;
+}
+
+interface RunFlags extends ConfigFlags, SummaryFlags {
+  export?: string;
+  resume?: boolean;
+  force?: boolean;
+  strict?: boolean;
+  parallelExports?: boolean;
+  parallelExportProcesses?: boolean;
+}
+
+export function addRunCommand(program: Command, terminal: Terminal): void {
+  configCommand(program, 'run', 'run the exports of a config', 'run -c rivet.yaml -e orders')
+    .addOption(exportOption('run only this export'))
+    .option('--resume', 'only continue an unfinished checkpointed run')
+    .option('--force', 'with --resume: run afresh when there is nothing to continue')
+    .option('--strict', 'refuse columns that have no exact mapping, before writing anything')
+    .addOption(new Option('--parallel-exports', 'run exports at once, in threads').conflicts('parallelExportProcesses'))
+    .option('--parallel-export-processes', 'run exports at once, in child processes')
+    .option('--summary-output <path>', 'write the summary to this file as JSON, also when an export fails')
+    .option('--json', 'print the summary as JSON')
+    .action(async (flags: RunFlags) => {
+      const { resume, force, strict } = flags;
+      const progress = new Progress(terminal);
+      const summary = await run({
+        ...projectOptions(flags, terminal),
+        ...{ export: flags.export, resume, force, strict, reserveStdout: flags.json },
+        parallelExports: flags.parallelExportProcesses ? 'processes' : flags.parallelExports ? 'threads' : undefined,
+        onProgress: progress.onProgress,
+        onReport: progress.onReport,
+      }).finally(() => progress.stop());
+      await deliverSummary(summary, flags, terminal);
+    });
+}
+
+/** Shows and saves a summary, then throws the failure that it holds. */
+async function deliverSummary(summary: RunSummary, flags: SummaryFlags, terminal: Terminal): Promise<void> {
+  if (summary.total_exports > 1) terminal.note(totalsLine(summary));
+  if (flags.json) terminal.printJson(summary);
+  const unsaved = flags.summaryOutput === undefined ? undefined : await save(summary, flags.summaryOutput);
+  const failure = failureOf(summary);
+  if (failure && unsaved) terminal.log('error', unsaved.message);
+  if (failure ?? unsaved) throw failure ?? unsaved;
+}
+
+function save(summary: RunSummary, path: string): Promise<RivetError | undefined> {
+  return mkdir(dirname(path), { recursive: true })
+    .then(() => writeFile(path, `${JSON.stringify(summary, null, 2)}\n`))
+    .then(
+      () => undefined,
+      (cause: Error) =>
+        new RivetError(
+          'CLI_OUTPUT_UNWRITABLE',
+          `The run has ended, but its summary cannot be saved: ${cause.message}. Check --summary-output.`,
+          { cause },
+        ),
+    );
+}
+
+function totalsLine(summary: RunSummary): string {
+  const outcomes = `${summary.success_count} succeeded, ${summary.failed_count} failed, ${summary.skipped_count} skipped`;
+  const written = `${plural(summary.total_rows, 'row')} in ${plural(summary.total_files, 'file')}`;
+  return `${outcomes}: ${written} (${bytesText(summary.total_bytes)}), ${durationText(summary.duration_ms)}`;
+}

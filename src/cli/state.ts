@@ -1,0 +1,162 @@
+import { type Command, Option } from 'commander';
+import {
+  acceptChange,
+  finishRun,
+  listChunks,
+  listCursors,
+  listFiles,
+  listProgression,
+  listRuns,
+  resetChunks,
+  resetProgress,
+  restoreProgress,
+  type StateChange,
+  vacuumState,
+} from '../index.ts';
+import { type ConfigFlags, configCommand, exportOption, lastOption, projectOptions } from './flags.ts';
+import { tableText } from './table.ts';
+import type { Terminal } from './terminal.ts';
+import { bytesText } from './units.ts';
+
+interface Flags extends ConfigFlags {
+  export?: string;
+  json?: boolean;
+  last: number;
+}
+
+type Named = Flags & { export: string };
+
+export function addStateCommand(program: Command, terminal: Terminal): void {
+  const state = program
+    .command('state')
+    .description('inspect or change stored progress')
+    .addHelpText('after', '\nExample:\n  rivet state show -c rivet.yaml');
+  addListings(state, terminal);
+  addChanges(state, terminal);
+}
+
+function subcommand(state: Command, name: string, description: string, exampleFlags = ''): Command {
+  return configCommand(state, name, description, `state ${name} -c rivet.yaml ${exampleFlags}`.trimEnd());
+}
+
+function addListings(state: Command, terminal: Terminal): void {
+  const json = (): Option => new Option('--json', 'print JSON');
+  const show = <Row>(flags: Flags, rows: Row[], none: string, columns: Parameters<typeof tableText<Row>>[1]): void => {
+    if (flags.json) terminal.printJson(rows);
+    else terminal.print(rows.length > 0 ? tableText(rows, columns) : none);
+  };
+
+  subcommand(state, 'show', "each export's cursor")
+    .addOption(json())
+    .action(async (flags: Flags) =>
+      show(flags, await listCursors(projectOptions(flags, terminal)), 'No cursor is stored.', {
+        EXPORT: (row) => row.export_name,
+        CURSOR: (row) => row.last_cursor_value,
+        'LAST RUN': (row) => row.last_run_at,
+      }),
+    );
+
+  subcommand(state, 'files', 'the parts that were committed last', '-e orders')
+    .addOption(exportOption('only of this export'))
+    .addOption(lastOption(50))
+    .addOption(json())
+    .action(async (flags: Flags) =>
+      show(flags, await listFiles({ ...flags, ...projectOptions(flags, terminal) }), 'No file is recorded.', {
+        RUN: (row) => row.run_id,
+        FILE: (row) => row.file_name,
+        ROWS: (row) => row.row_count,
+        SIZE: (row) => bytesText(row.bytes),
+        COMMITTED: (row) => row.created_at,
+      }),
+    );
+
+  subcommand(state, 'chunks', "the slices of an export's latest checkpointed run", '-e orders')
+    .addOption(exportOption('the export').makeOptionMandatory())
+    .addOption(json())
+    .action(async (flags: Named) => {
+      const run = await listChunks({ ...flags, ...projectOptions(flags, terminal) });
+      if (flags.json) return terminal.printJson(run);
+      if (!run) return terminal.print('No checkpointed run is recorded.');
+      terminal.print(`${run.run_id}: ${run.status}`);
+      show(flags, run.tasks, 'It has finished no slice.', {
+        CHUNK: (task) => task.chunk_index,
+        STATUS: (task) => task.status,
+        START: (task) => task.start_key,
+        END: (task) => task.end_key,
+        ATTEMPTS: (task) => task.attempts,
+        ROWS: (task) => task.rows_written,
+        'LAST ERROR': (task) => task.last_error,
+      });
+    });
+
+  subcommand(state, 'progression', 'how far each export has committed')
+    .addOption(exportOption('only this export'))
+    .addOption(json())
+    .action(async (flags: Flags) =>
+      show(flags, await listProgression({ ...flags, ...projectOptions(flags, terminal) }), 'Nothing is committed.', {
+        EXPORT: (row) => row.export_name,
+        COMMITTED: (row) => row.committed,
+        RUN: (row) => row.run_id,
+        AT: (row) => row.committed_at,
+      }),
+    );
+
+  subcommand(state, 'runs', 'the latest runs of every export', '--running')
+    .option('--running', 'only runs that have not ended')
+    .addOption(lastOption(50))
+    .addOption(json())
+    .action(async (flags: Flags & { running?: boolean }) =>
+      show(flags, await listRuns({ ...flags, ...projectOptions(flags, terminal) }), 'No run is recorded.', {
+        RUN: (row) => row.run_id,
+        STATUS: (row) => row.status,
+        STARTED: (row) => row.started_at,
+        FINISHED: (row) => row.finished_at,
+        PREFIX: (row) => row.prefix,
+      }),
+    );
+}
+
+function addChanges(state: Command, terminal: Terminal): void {
+  const tell = (changes: StateChange[]): void => {
+    for (const { export_name: name, message } of changes) terminal.note(`${name}: ${message}`);
+    if (changes.length === 0) terminal.note('There was nothing to change.');
+  };
+
+  subcommand(state, 'reset', "drop an export's cursor, so that its next run exports everything again", '-e orders')
+    .addOption(exportOption('the export').makeOptionMandatory())
+    .action(async (flags: Named) => tell(await resetProgress({ ...flags, ...projectOptions(flags, terminal) })));
+
+  subcommand(state, 'accept', "keep an export's cursor although its table or query has changed", '-e orders')
+    .addOption(exportOption('the export').makeOptionMandatory())
+    .action(async (flags: Named) => tell(await acceptChange({ ...flags, ...projectOptions(flags, terminal) })));
+
+  subcommand(state, 'restore', 'rebuild lost cursors from the commit logs and manifests in the destination')
+    .addOption(exportOption('only this export'))
+    .action(async (flags: Flags) => tell(await restoreProgress({ ...flags, ...projectOptions(flags, terminal) })));
+
+  subcommand(state, 'reset-chunks', 'give up an unfinished checkpointed run, and set its parts aside', '-e orders')
+    .addOption(exportOption('the export').conflicts(['stuckCheckpoints', 'failed']))
+    .option('--stuck-checkpoints', 'every unfinished run of this config')
+    .option('--failed', 'the same as --stuck-checkpoints')
+    .action(async (flags: Flags & { stuckCheckpoints?: boolean; failed?: boolean }, command: Command) => {
+      if (flags.export === undefined && !flags.stuckCheckpoints && !flags.failed) {
+        command.error('error: give --export <name> or --stuck-checkpoints');
+      }
+      tell(await resetChunks({ ...flags, ...projectOptions(flags, terminal) }));
+    });
+
+  subcommand(state, 'finish-run', 'mark a dead run as interrupted', '--run-id orders_20300101T020000.000_42')
+    .requiredOption('--run-id <id>', 'the run, as `state runs --running` lists it')
+    .action(async (flags: Flags & { runId: string }) =>
+      tell(await finishRun({ ...flags, ...projectOptions(flags, terminal) })),
+    );
+
+  subcommand(state, 'vacuum', 'shrink a SQLite state').action(async (flags: Flags) => {
+    const sizes = await vacuumState(projectOptions(flags, terminal));
+    terminal.print(
+      sizes
+        ? `The state went from ${bytesText(sizes.before)} to ${bytesText(sizes.after)}.`
+        : 'PostgreSQL vacuums the state itself.',
+    );
+  });
+}

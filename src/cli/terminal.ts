@@ -1,0 +1,95 @@
+import { stripVTControlCharacters } from 'node:util';
+import { type Log, type LogLevel, type RivetError, redact } from '../index.ts';
+
+const levels: readonly LogLevel[] = ['error', 'warn', 'info', 'debug', 'trace'];
+
+/** All that the command line prints. Documents go to stdout; the rest goes to stderr, with secrets masked. */
+export class Terminal {
+  readonly isInteractive = process.stderr.isTTY === true && process.env.TERM !== 'dumb';
+  private readonly verbosity = verbosityOf(process.env.RIVET_LOG ?? process.env.RUST_LOG ?? '');
+  private status: string[] = [];
+  private stopping: AbortController | undefined;
+
+  constructor() {
+    // A reader that has gone, such as `head`, is no reason to abandon a run.
+    for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  }
+
+  readonly log: Log = (level, message) => {
+    if (levels.indexOf(level) > this.verbosity) return;
+    this.note(`[${new Date().toISOString().slice(0, 19)}Z ${level.toUpperCase()} rivet] ${message}`);
+  };
+
+  print(document: string): void {
+    process.stdout.write(document.endsWith('\n') ? document : `${document}\n`);
+  }
+
+  printJson(value: unknown): void {
+    this.print(JSON.stringify(value, null, 2));
+  }
+
+  /** A line that stays, above the status lines. */
+  note(line: string): void {
+    this.repaint(`${printable(redact(line))}\n`, this.status);
+  }
+
+  /** Lines at the foot of an interactive terminal, which replace the last ones. */
+  showStatus(lines: readonly string[]): void {
+    const { columns = 80, rows = 24 } = process.stderr;
+    const fitting = lines.slice(0, Math.max(1, (rows || 24) - 1));
+    this.repaint(
+      '',
+      fitting.map((line) => printable(line).slice(0, (columns || 80) - 1)),
+    );
+  }
+
+  printError(error: RivetError, asJson: boolean): void {
+    this.showStatus([]);
+    const { message, transient: _, ...report } = error.toJSON();
+    if (asJson) {
+      process.stderr.write(`${JSON.stringify({ error: redact(message), exit_class: error.exitCode, ...report })}\n`);
+      return;
+    }
+    if (error.cause instanceof Error) this.log('debug', error.cause.stack ?? error.cause.message);
+    this.note(`Error: [${error.code}] ${message}`);
+  }
+
+  /** Fires on the first SIGINT or SIGTERM. A second one ends the process at once. */
+  stopSignal(): AbortSignal {
+    if (this.stopping) return this.stopping.signal;
+    const stopping = new AbortController();
+    const stop = (signal: NodeJS.Signals): void => {
+      process.off('SIGINT', stop).off('SIGTERM', stop);
+      this.log('warn', `${signal}: stopping. Send it again to stop at once.`);
+      stopping.abort();
+    };
+    process.on('SIGINT', stop).on('SIGTERM', stop);
+    this.stopping = stopping;
+    return stopping.signal;
+  }
+
+  async exit(code: number): Promise<never> {
+    const flushed = [process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done)));
+    await Promise.all(flushed);
+    process.exit(code);
+  }
+
+  private repaint(above: string, status: string[]): void {
+    const erase = this.status.length > 0 ? `\x1b[${this.status.length}A\r\x1b[J` : '';
+    this.status = status;
+    const text = erase + above + status.map((line) => `${line}\n`).join('');
+    if (text) process.stderr.write(text);
+  }
+}
+
+/** Names and server messages are text: they must not steer the terminal. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, ' ');
+}
+
+/** Takes a bare level, or the most verbose of a list such as `rivet=debug,warn`. */
+function verbosityOf(setting: string): number {
+  const named = setting.toLowerCase().split(/[,=]/);
+  const verbosity = levels.findLastIndex((level) => named.includes(level));
+  return verbosity >= 0 ? verbosity : levels.indexOf(named.includes('off') ? 'error' : 'warn');
+}

@@ -1,0 +1,45 @@
+import { RivetError } from '../errors/rivet-error.ts';
+import { newOutcome, type RunReport, reportOf } from '../extract/report.ts';
+import type { RunContext } from '../extract/run.ts';
+import { runExport } from '../extract/run-export.ts';
+import { runPartitions } from '../extract/run-partitions.ts';
+import { type ExportUnit, hasPartitionUnits } from '../plan/unit.ts';
+import type { StateDatabase } from '../state/database.ts';
+import { openState } from '../state/open-state.ts';
+import { writeReportFiles } from './report-files.ts';
+
+/** What the exports of one command have in common. */
+export interface Batch extends Omit<RunContext, 'state'> {
+  onReport(report: RunReport): void;
+}
+
+/** Runs exports of one config, one after another. It never rejects. */
+export async function runInProcess(units: readonly ExportUnit[], batch: Batch): Promise<RunReport[]> {
+  const reports: RunReport[] = [];
+  let opening: Promise<StateDatabase> | undefined;
+  for (const unit of units) {
+    const { directory } = unit.config;
+    opening ??= openState({ directory, access: 'write', log: batch.log });
+    const ended = await opening.then(
+      (state) => runWhole(unit, { ...batch, state }),
+      (thrown) => [failedReport(unit, thrown)],
+    );
+    for (const report of ended) {
+      await writeReportFiles(directory, report, batch.log);
+      batch.onReport(report);
+      reports.push(report);
+    }
+  }
+  await opening?.then((state) => state.close()).catch(() => {});
+  return reports;
+}
+
+export function failedReport(unit: ExportUnit, thrown: unknown): RunReport {
+  return reportOf(unit, newOutcome(unit.name), { status: 'failed', error: RivetError.from(thrown) });
+}
+
+async function runWhole(unit: ExportUnit, context: RunContext): Promise<RunReport[]> {
+  const { partition } = unit.settings;
+  if (partition && hasPartitionUnits(unit.settings)) return runPartitions(unit, partition, context);
+  return [await runExport(unit, context)];
+}

@@ -1,0 +1,27 @@
+import { takeLease } from '../dataset/claim.ts';
+import { RivetError } from '../errors/rivet-error.ts';
+import { attemptsOf, interruptRun } from '../state/runs.ts';
+import type { StateChange } from './change-state.ts';
+import { openProject, type ProjectOptions, withState } from './project.ts';
+
+/** Marks a dead run as interrupted. The export's next run would do the same, and still cleans up after it. */
+export async function finishRun(options: ProjectOptions & { runId: string }): Promise<StateChange[]> {
+  return withState(await openProject(options), 'write', async (state) => {
+    const attempt = (await attemptsOf(state, options.runId)).at(-1);
+    if (!attempt) {
+      throw new RivetError(
+        'CLI_RUN_ID_UNKNOWN',
+        `The state has no run ${options.runId}. \`rivet state runs\` lists them.`,
+      );
+    }
+    if (attempt.status !== 'running') return [];
+    const lease = await takeLease(state, attempt.owner);
+    await state.write([interruptRun(attempt.nonce)]).finally(() => lease.release());
+    return [{ export_name: attempt.owner.export, message: `${attempt.runId} is marked as interrupted.` }];
+  });
+}
+
+/** Shrinks a SQLite state, and gives its size in bytes; `undefined` for a PostgreSQL state. */
+export async function vacuumState(options: ProjectOptions): Promise<{ before: number; after: number } | undefined> {
+  return withState(await openProject(options), 'write', (state) => state.vacuum());
+}

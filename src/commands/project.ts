@@ -1,0 +1,82 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { loadConfig } from '../config/load-config.ts';
+import { expandDestination } from '../config/placeholders.ts';
+import type { Config } from '../config/settings.ts';
+import { manifestPath } from '../dataset/names.ts';
+import { redact } from '../errors/redact.ts';
+import { RivetError } from '../errors/rivet-error.ts';
+import type { Log } from '../log/log.ts';
+import { type ExportUnit, wholeExport } from '../plan/unit.ts';
+import type { StateDatabase } from '../state/database.ts';
+import { openState } from '../state/open-state.ts';
+
+/** What every command that reads a config takes. */
+export interface ProjectOptions {
+  /** The path of the config file. */
+  config: string;
+  /** Values for `${NAME}`. They outrank the environment. */
+  params?: Record<string, string>;
+  /** Receives warnings and notes, with secrets masked. */
+  log?: Log;
+  /** Stops the command, which then cancels its queries and cleans up. */
+  signal?: AbortSignal;
+}
+
+export interface Project {
+  config: Config;
+  log: Log;
+  signal: AbortSignal;
+}
+
+export async function openProject(options: ProjectOptions): Promise<Project> {
+  const log: Log = (level, message) => options.log?.(level, redact(message));
+  const config = await loadConfig(options.config, { params: options.params, log });
+  refuseMovedPaths(config);
+  return { config, log, signal: options.signal ?? new AbortController().signal };
+}
+
+/** The named export, or all of them. */
+export function selectExports({ config }: Project, name: string | undefined): ExportUnit[] {
+  const selected = config.exports.filter((settings) => name === undefined || settings.name === name);
+  if (selected.length === 0) throw unknownExport(config, name ?? '');
+  return selected.map((settings) => wholeExport(config, settings));
+}
+
+export function unknownExport(config: Config, name: string): RivetError {
+  const names = config.exports.map((settings) => settings.name);
+  const listed = names.length > 20 ? [...names.slice(0, 20), '…'] : names;
+  return new RivetError(
+    'CLI_EXPORT_UNKNOWN',
+    `${config.path} has no export '${name}'. Name one of: ${listed.join(', ')}.`,
+  );
+}
+
+export async function withState<Result>(
+  { config, log }: Project,
+  access: 'read' | 'write',
+  work: (state: StateDatabase) => Promise<Result>,
+): Promise<Result> {
+  const state = await openState({ directory: config.directory, access, log });
+  try {
+    return await work(state);
+  } finally {
+    await state.close();
+  }
+}
+
+/** The original followed the working directory. Going on beside the config would split such an export in two. */
+function refuseMovedPaths({ directory, exports }: Config): void {
+  const date = new Date().toISOString().slice(0, 10);
+  for (const { name, destination } of exports) {
+    if (destination.type !== 'local') continue;
+    const { path } = expandDestination(destination, { date, export: name });
+    const [here, besideConfig] = [resolve(path), resolve(directory, path)];
+    if (!existsSync(resolve(here, manifestPath)) || existsSync(resolve(besideConfig, manifestPath))) continue;
+    throw new RivetError(
+      'DEST_RELATIVE_PATH_MOVED',
+      `The path of '${name}' follows the config, to ${besideConfig}, but its manifest is in ${here}. ` +
+        'Move those files, or write an absolute `destination.path`.',
+    );
+  }
+}

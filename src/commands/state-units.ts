@@ -1,0 +1,28 @@
+import { sourceKey } from '../config/endpoint.ts';
+import { type ExportUnit, hasPartitionUnits, partitionNamed } from '../plan/unit.ts';
+import type { StateDatabase } from '../state/database.ts';
+import { exportNames } from '../state/runs.ts';
+import { type Project, selectExports, unknownExport } from './project.ts';
+
+/** The export of this name, or the partition of one, as `<export>__<period>`. */
+export function unitNamed(project: Project, name: string): ExportUnit {
+  const wholes = selectExports(project, undefined);
+  const unit =
+    wholes.find((whole) => whole.name === name) ?? wholes.flatMap((whole) => partitionNamed(whole, name) ?? [])[0];
+  if (!unit) throw unknownExport(project.config, name);
+  return unit;
+}
+
+/** The named export or all of them, each partitioned one standing for those of its partitions that have run. */
+export async function storedUnits(
+  project: Project,
+  state: StateDatabase,
+  name: string | undefined,
+): Promise<ExportUnit[]> {
+  const selected = name === undefined ? selectExports(project, undefined) : [unitNamed(project, name)];
+  const isParent = (unit: ExportUnit): boolean => unit.partition === undefined && hasPartitionUnits(unit.settings);
+  const names = selected.some(isParent) ? await exportNames(state, sourceKey(project.config.source)) : [];
+  return selected.flatMap((unit) =>
+    isParent(unit) ? names.flatMap((stored) => partitionNamed(unit, stored) ?? []) : unit,
+  );
+}

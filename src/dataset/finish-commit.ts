@@ -1,0 +1,40 @@
+import { endCheckpoint } from '../state/checkpoints.ts';
+import type { Statement } from '../state/database.ts';
+import { recordFile } from '../state/files.ts';
+import { saveProgress } from '../state/progress.ts';
+import { recordRun } from '../state/runs.ts';
+import type { CommitRecord } from './commit-log.ts';
+import type { Dataset } from './dataset.ts';
+
+/** Brings the state up to a commit. It needs the record alone, so recovery can do it for a run that died. */
+export function finishCommit(dataset: Dataset, record: CommitRecord): Statement[] {
+  const { owner, manifest, progress } = record;
+  const { location } = dataset;
+  return [
+    ...(progress ? [saveProgress(owner, progress, location)] : []),
+    endCheckpoint(owner, manifest.run_id, 'completed'),
+    recordRun({
+      nonce: record.nonce,
+      runId: manifest.run_id,
+      owner,
+      location,
+      prefix: dataset.store.uri,
+      status: 'success',
+      startedAt: new Date(manifest.started_at).toISOString(),
+      finishedAt: record.written_at,
+      logRecord: record.number,
+    }),
+    ...manifest.parts.map((part) =>
+      recordFile({
+        run_id: manifest.run_id,
+        export_name: owner.export,
+        file_name: part.path,
+        row_count: part.rows,
+        bytes: part.size_bytes,
+        format: manifest.format,
+        compression: manifest.compression,
+        created_at: record.written_at,
+      }),
+    ),
+  ];
+}

@@ -1,0 +1,106 @@
+import { xxh3 } from '../columns/fingerprint.ts';
+import { RivetError } from '../errors/rivet-error.ts';
+import type { Store } from '../stores/store.ts';
+import { manifestPath, markerPath, runManifestPath } from './names.ts';
+
+/** A published file of rows. */
+export interface Part {
+  /** Relative to the prefix. */
+  path: string;
+  rows: number;
+  size_bytes: number;
+  content_fingerprint: string;
+  content_md5: string;
+}
+
+export interface ManifestPart extends Part {
+  part_id: number;
+  status: 'committed' | 'quarantined' | 'superseded';
+}
+
+export interface Extraction {
+  strategy: string;
+  cursor_column?: string;
+  cursor_type?: string;
+  cursor_low?: string;
+  cursor_high?: string;
+}
+
+/** What one run left under a prefix. Other programs read this: fields are only ever added. */
+export interface Manifest {
+  manifest_version: 1;
+  run_id: string;
+  export_name: string;
+  export_family?: string;
+  mode?: 'batch' | 'cdc';
+  started_at: string;
+  finished_at: string;
+  status: 'success' | 'failed' | 'interrupted' | 'running';
+  source: { engine: string; schema: string | null; table: string | null; extraction?: Extraction };
+  destination: { kind: string; uri: string };
+  format: string;
+  compression: string;
+  schema_fingerprint: string;
+  row_count: number;
+  part_count: number;
+  parts: ManifestPart[];
+  column_checksums?: { name: string; checksum: string }[];
+  checksum_render?: string;
+  checksum_key_column?: string;
+  row_hash?: { column: string; covered: true | string[]; render: string };
+  /** Whether every row was read from one moment of the source. */
+  consistent?: boolean;
+}
+
+const largestManifest = 64 * 1024 * 1024;
+
+export async function readManifest(store: Store, path: string = manifestPath): Promise<Manifest | undefined> {
+  const bytes = await store.get(path, { start: 0, end: largestManifest + 1 });
+  if (!bytes) return undefined;
+  if (bytes.length > largestManifest) throw invalidArtifact(store, path, 'is over 64 MiB');
+  const manifest = parseArtifact<Manifest>(store, path, bytes);
+  if (typeof manifest.run_id !== 'string' || !Array.isArray(manifest.parts)) {
+    throw invalidArtifact(store, path, 'is not a Rivet manifest');
+  }
+  return manifest;
+}
+
+/** The marker goes last and vouches for the manifest, so it must go first when the manifest is of a failure. */
+export async function publishManifest(store: Store, manifest: Manifest): Promise<void> {
+  const bytes = manifestBytes(manifest);
+  if (manifest.status !== 'success') await store.remove(markerPath);
+  await store.put(manifestPath, bytes);
+  await publishRunManifest(store, manifest);
+  if (manifest.status === 'success') await store.put(markerPath, markerFor(bytes));
+}
+
+export function publishRunManifest(store: Store, manifest: Manifest): Promise<void> {
+  return store.put(runManifestPath(manifest.run_id), manifestBytes(manifest));
+}
+
+export async function isPublished(store: Store, manifest: Manifest): Promise<boolean> {
+  return (await store.get(markerPath))?.equals(markerFor(manifestBytes(manifest))) ?? false;
+}
+
+export function parseArtifact<Artifact>(store: Store, path: string, bytes: Buffer): Artifact {
+  try {
+    return { ...JSON.parse(bytes.toString()) };
+  } catch {
+    throw invalidArtifact(store, path, 'is not JSON');
+  }
+}
+
+export function invalidArtifact(store: Store, path: string, fault: string): RivetError {
+  return new RivetError(
+    'DEST_CONTROL_ARTIFACT_INVALID',
+    `${path} under ${store.uri} ${fault}. Restore it from a backup, or export to another prefix.`,
+  );
+}
+
+function manifestBytes(manifest: Manifest): Buffer {
+  return Buffer.from(JSON.stringify(manifest, null, 2));
+}
+
+function markerFor(manifest: Buffer): Buffer {
+  return Buffer.from(`${xxh3(manifest)}\n`);
+}

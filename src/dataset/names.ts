@@ -1,0 +1,56 @@
+import { randomBytes } from 'node:crypto';
+import { posix } from 'node:path';
+import type { Destination } from '../config/settings.ts';
+
+/** One process's try at a run. Its parts are told from all others by name alone. */
+export interface Attempt {
+  run_id: string;
+  nonce: string;
+  /** How the file name of each of its parts starts. It holds the nonce. */
+  stem: string;
+  /** How the path of each of its parts starts. */
+  scope: string;
+}
+
+export const manifestPath = 'manifest.json';
+export const markerPath = '_SUCCESS';
+
+export function newNonce(): string {
+  return randomBytes(8).toString('hex');
+}
+
+export function newRunId(exportName: string, now: Date): string {
+  return `${exportName}_${now.toISOString().replace(/[-:Z]/g, '')}_${process.pid}`;
+}
+
+/** `partitioned`: the parts go into folders below the layout's own. */
+export function newAttempt(
+  run: { exportName: string; runId: string; layout: Destination['layout']; partitioned: boolean },
+  now: Date,
+): Attempt {
+  const nonce = newNonce();
+  const stamp = now.toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '_');
+  const stem = `${run.exportName}_${stamp}_${process.pid}_${nonce}`;
+  return { run_id: run.runId, nonce, stem, scope: partFolder(run.layout) + (run.partitioned ? '' : stem) };
+}
+
+export function partFolder(layout: Destination['layout']): string {
+  return layout === 'lake' ? 'data/' : '';
+}
+
+export function isPartOf(attempt: Attempt, path: string): boolean {
+  return posix.basename(path).startsWith(attempt.stem);
+}
+
+/** Where neither a glob nor a directory reader finds the part. */
+export function asidePath(attempt: Attempt, path: string): string {
+  return `_quarantine/${safeInPath(attempt.run_id)}/${posix.basename(path)}.aside`;
+}
+
+export function runManifestPath(runId: string): string {
+  return `manifest-${safeInPath(runId)}.json`;
+}
+
+export function safeInPath(runId: string): string {
+  return runId.replace(/[^A-Za-z0-9._-]/gu, '-');
+}

@@ -1,0 +1,59 @@
+import type { Claim } from '../dataset/claim.ts';
+import { type Manifest, readManifest } from '../dataset/manifest.ts';
+import { markerPath } from '../dataset/names.ts';
+import type { Recovered } from '../dataset/recovery.ts';
+import { RivetError } from '../errors/rivet-error.ts';
+import { abandonRemedy } from '../plan/identity.ts';
+import { followsCursor } from '../plan/method.ts';
+import { commandFor } from '../plan/unit.ts';
+import { hasSucceededSince, isUnsuccessful } from '../state/runs.ts';
+import type { Run } from './run.ts';
+
+/** The refusals that need nothing from the source. */
+export async function admit(run: Run): Promise<void> {
+  const { unit, dataset, resumed } = run;
+  if (resumed && (await hasSucceededSince(run.state, run.claim.owner, resumed.checkpoint.runId))) {
+    throw new RivetError(
+      'STATE_CHUNK_RUN_SUPERSEDED',
+      `${resumed.checkpoint.runId} is unfinished, but a later run has succeeded. To go on, ${abandonRemedy(unit)}.`,
+    );
+  }
+  const unlogged = dataset.log.latest ? undefined : await readManifest(dataset.store);
+  if (unlogged) checkUnloggedManifest(run, unlogged);
+  if (!followsCursor(unit.settings.strategy) && !resumed && (await dataset.store.stat(markerPath))) {
+    run.log(
+      'warn',
+      `${dataset.store.uri} holds an earlier export. This run adds parts beside it, and manifest.json will list only the new ones.`,
+    );
+  }
+}
+
+export async function nothingToResume(claim: Claim, { runs }: Recovered): Promise<RivetError> {
+  const { store } = await claim.open(claim.location);
+  const remedy = 'Run without --resume, or add --force.';
+  if (!(runs[0] && isUnsuccessful(runs[0])) && (await store.stat(markerPath))) {
+    return new RivetError(
+      'DEST_ALREADY_COMPLETE',
+      `${store.uri} holds a complete export: nothing to resume. ${remedy}`,
+    );
+  }
+  return new RivetError('CLI_OPTION_UNSUPPORTED', `There is no unfinished checkpointed run to resume. ${remedy}`);
+}
+
+/** A manifest with no commit log behind it is another program's, or all that is left of ours. */
+function checkUnloggedManifest({ dataset, unit, recovered }: Run, manifest: Manifest): void {
+  if (manifest.mode === 'cdc') {
+    throw new RivetError(
+      'DEST_PREFIX_MODE_MISMATCH',
+      `${dataset.store.uri} holds a change-capture export. Give this batch export a prefix of its own.`,
+    );
+  }
+  const reached = manifest.export_name === unit.name ? manifest.source?.extraction?.cursor_high : undefined;
+  if (reached === undefined || recovered.progress || !followsCursor(unit.settings.strategy)) return;
+  throw new RivetError(
+    'STATE_FOREIGN',
+    `${dataset.store.uri} already holds '${unit.name}' up to ${reached}, but the state has no cursor for it, so ` +
+      `this run would repeat those rows. Continue from there after \`${commandFor('state restore', unit)}\`, ` +
+      `or export everything again after \`${commandFor('state reset', unit)}\`.`,
+  );
+}

@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Log } from '../log/log.ts';
+import type { ExportUnit } from '../plan/unit.ts';
+import { Connection } from './connection.ts';
+import { type Counters, raiseStrain } from './shared-counters.ts';
+
+const defaultIntervalMs = 1500;
+/** With no signal for this many samples, holding workers back protects nothing. */
+const unreadableLimit = 3;
+
+/** Under `adaptive: true`, watches the source and takes workers off it while it is under pressure. It never fails a run. */
+export class Governor {
+  /** How many lanes may start a slice. */
+  lanes: number;
+
+  constructor(
+    private readonly unit: ExportUnit,
+    private readonly counters: Counters,
+    private readonly log: Log,
+  ) {
+    this.lanes = unit.settings.parallel;
+  }
+
+  async watch(signal: AbortSignal): Promise<void> {
+    const { tuning } = this.unit.settings;
+    if (!tuning.adaptive) return;
+    const intervalMs = Number(process.env.RIVET_GOVERNOR_INTERVAL_MS) || defaultIntervalMs;
+    const connection = new Connection({ settings: this.unit.config.source, tuning, log: this.log, signal });
+    let previous: number | undefined;
+    let unreadable = 0;
+    while (!signal.aborted) {
+      const pressure = await connection.use((source) => source.pressure()).catch(() => undefined);
+      unreadable = pressure === undefined ? unreadable + 1 : 0;
+      if (pressure !== undefined && previous !== undefined) this.step(pressure > previous);
+      else if (unreadable >= unreadableLimit) this.step(false);
+      previous = pressure ?? previous;
+      await sleep(intervalMs, undefined, { signal }).catch(() => {});
+    }
+    await connection.close();
+  }
+
+  private step(strained: boolean): void {
+    const { parallel, tuning } = this.unit.settings;
+    if (strained) raiseStrain(this.counters);
+    const lanes = Math.min(Math.max(this.lanes + (strained ? -1 : 1), tuning.minParallel), parallel);
+    if (lanes < this.lanes) this.log('warn', `The source is under pressure: going down to ${lanes} worker(s).`);
+    if (lanes > this.lanes) this.log('info', `Going back up to ${lanes} workers.`);
+    this.lanes = lanes;
+  }
+}

@@ -1,0 +1,175 @@
+import type { Batch } from '../columns/column.ts';
+import { type MetaColumns, metaColumns } from '../columns/meta-columns.ts';
+import type { Destination } from '../config/settings.ts';
+import type { Part } from '../dataset/manifest.ts';
+import { RivetError } from '../errors/rivet-error.ts';
+import type { Format } from '../formats/format.ts';
+import { openFormat } from '../formats/open-format.ts';
+import type { Log } from '../log/log.ts';
+import type { FindKey } from '../plan/pages.ts';
+import type { Slice } from '../plan/plan.ts';
+import type { ExportUnit } from '../plan/unit.ts';
+import type { BatchSink, Shape } from '../sources/source.ts';
+import { openStore } from '../stores/open-store.ts';
+import type { Store } from '../stores/store.ts';
+import { type ColumnFacts, FactCollector, type FactsWanted } from './column-facts.ts';
+import type { Connection } from './connection.ts';
+import { Pacer } from './pacer.ts';
+import { PartFile } from './part-file.ts';
+import { type Counters, nextPartNumber, strainLevel } from './shared-counters.ts';
+
+/** All that it takes to turn any slice of a run into parts, in whichever thread. */
+export interface LaneJob {
+  unit: ExportUnit;
+  shape: Shape;
+  /** With its placeholders filled. */
+  destination: Destination;
+  stem: string;
+  /** Whether the run may have several parts. */
+  numbered: boolean;
+  exportedAtMs: number;
+  facts: FactsWanted;
+  counters: Counters;
+}
+
+/** The rows read so far in the present slice, or a part that has been published. */
+export type LaneEvent = { rows: number } | { part: Part };
+
+export interface LaneHooks {
+  log: Log;
+  signal: AbortSignal;
+  onEvent(event: LaneEvent): void;
+  beforePart(): Promise<void>;
+}
+
+export interface SliceResult extends ColumnFacts {
+  parts: Part[];
+  inSnapshot: boolean;
+}
+
+/** One connection's worth of work. Calls never overlap. */
+export interface Lane {
+  findKey: FindKey;
+  extract(slice: Slice): Promise<SliceResult>;
+  close(): Promise<void>;
+}
+
+interface Tools extends LaneHooks {
+  job: LaneJob;
+  connection: Connection;
+  store: Store;
+  format: Format;
+  meta: MetaColumns;
+  pacer: Pacer;
+}
+
+/** Small enough to stay in the processor's cache from the socket to the page. */
+const batchBytes = 64 * 1024;
+
+export async function openLane(job: LaneJob, connection: Connection, hooks: LaneHooks): Promise<Lane> {
+  const { settings, config } = job.unit;
+  const { log, signal } = hooks;
+  const fields = job.shape.columns.map(({ field }) => field);
+  const meta = metaColumns(fields, settings.meta, job.exportedAtMs);
+  const format = await openFormat(settings.format, meta.fields, settings);
+  const store = await openStore(job.destination, { directory: config.directory, log, signal });
+  const pacer = new Pacer(settings.tuning, () => strainLevel(job.counters), log, signal);
+  const tools = { ...hooks, job, connection, store, format, meta, pacer };
+  return {
+    findKey: (where, terms, skip) =>
+      connection.use((source) => source.edge({ shape: job.shape, where }, terms, 'lowest', skip)),
+    extract: (slice) => extractSlice(slice, tools),
+    close: async () => void (await Promise.all([connection.close(), store.close()])),
+  };
+}
+
+async function extractSlice(slice: Slice, tools: Tools): Promise<SliceResult> {
+  const { job, connection, store, pacer } = tools;
+  const sink = new SliceSink(slice.span.folder, tools);
+  try {
+    await pacer.beforeSlice();
+    await connection.use((source) => source.read({ shape: job.shape, where: slice.where }, slice.orderBy, sink));
+    await sink.endPart();
+    return { ...sink.facts.finish(), parts: sink.parts, inSnapshot: connection.inSnapshot };
+  } catch (thrown) {
+    const hadSentBytes = await sink.discard();
+    const error = RivetError.from(thrown);
+    if (store.can.keepFiles || !hadSentBytes || !error.transient) throw error;
+    const message = `The read failed after part of it had gone to stdout, so it cannot be retried: ${error.message}`;
+    throw new RivetError('RUN_DELIVERY_UNSAFE', `${message} Discard that output, and run again.`, { cause: error });
+  }
+}
+
+/** Takes one slice's rows, and starts a new part whenever `max_file_size` is reached. */
+class SliceSink implements BatchSink {
+  readonly parts: Part[] = [];
+  readonly facts: FactCollector;
+  readonly batchBytes: number;
+  private readonly maxFileBytes: number;
+  private part: PartFile | undefined;
+  private busy: Promise<unknown> | undefined;
+
+  constructor(
+    private readonly folder: string,
+    private readonly tools: Tools,
+  ) {
+    const { shape, facts, unit } = tools.job;
+    const fields = shape.columns.map(({ field }) => field);
+    this.facts = new FactCollector(fields, facts);
+    this.maxFileBytes = unit.settings.maxFileBytes ?? Number.POSITIVE_INFINITY;
+    this.batchBytes = Math.min(batchBytes, Math.ceil(this.maxFileBytes / 16));
+  }
+
+  get fetchRows(): number {
+    return this.tools.pacer.fetchRows;
+  }
+
+  write(batch: Batch): Promise<void> | undefined {
+    const { meta, pacer, onEvent } = this.tools;
+    if (batch.rows === 0) return undefined;
+    const resting = pacer.count(batch.rows, this.facts.add(batch));
+    onEvent({ rows: this.facts.rows });
+    this.part ??= this.startPart();
+    const writing = this.part.write(meta.extend(batch));
+    if (!writing && !resting && this.part.size < this.maxFileBytes) return undefined;
+    const written = this.rotateAfter(writing);
+    this.busy = written.catch(() => {});
+    return Promise.all([written, resting]).then(() => {});
+  }
+
+  nulled(column: string, count: number): void {
+    this.facts.countNulled(column, count);
+  }
+
+  async endPart(): Promise<void> {
+    if (!this.part) return;
+    const part = await this.part.publish();
+    this.part = undefined;
+    this.parts.push(part);
+    this.tools.onEvent({ part });
+  }
+
+  /** Says whether any byte had left. */
+  async discard(): Promise<boolean> {
+    await this.busy;
+    await this.part?.discard();
+    return this.parts.length > 0 || this.part?.hasSentBytes === true;
+  }
+
+  private async rotateAfter(writing: Promise<void> | undefined): Promise<void> {
+    await writing;
+    if (this.part && this.part.size >= this.maxFileBytes) await this.endPart();
+  }
+
+  private startPart(): PartFile {
+    const { job, format, store, beforePart } = this.tools;
+    const number = nextPartNumber(job.counters);
+    const suffix = job.numbered || number > 0 ? `_part${number}` : '';
+    return new PartFile(
+      `${this.folder}${job.stem}${suffix}.${job.unit.settings.format.kind}`,
+      format,
+      store,
+      beforePart,
+    );
+  }
+}

@@ -1,0 +1,163 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, type RivetError, worstOf } from '../errors/rivet-error.ts';
+import { hasSeveralSlices, isPhysical } from '../plan/plan.ts';
+import type { Connection } from './connection.ts';
+import { Governor } from './governor.ts';
+import { causeOf } from './interruption.ts';
+import { type Lane, type LaneHooks, type LaneJob, openLane } from './lane.ts';
+import type { Prepared } from './prepare.ts';
+import type { Run } from './run.ts';
+import { type NumberedSlice, SliceQueue } from './slice-queue.ts';
+import type { Tally } from './tally.ts';
+
+/** How long a further worker may wait for a connection, as behind a small pool, before the run goes on without it. */
+const joinPatienceMs = 10_000;
+const heldBackPollMs = 50;
+
+/**
+ * Reads a plan into parts. The planning connection, which holds the snapshot, is the first lane; the others are
+ * threads, and take work only once they are connected. The first failure that outlasts its retries stops them all.
+ */
+export class SliceReader {
+  private readonly stopping = new AbortController();
+  private readonly signal: AbortSignal;
+  private readonly failures: RivetError[] = [];
+  private readonly rowsInFlight: number[] = [];
+  private readonly firstIndex: number;
+  private readonly queue: SliceQueue;
+  private readonly governor: Governor;
+  private readonly job: LaneJob;
+  private readonly isPhysical: boolean;
+
+  constructor(
+    private readonly run: Run,
+    private readonly prepared: Prepared,
+    private readonly tally: Tally,
+  ) {
+    const { plan, adopted, shape, facts, checkpointer } = prepared;
+    const { unit, counters } = run;
+    this.signal = AbortSignal.any([run.signal, this.stopping.signal]);
+    this.firstIndex = (adopted.at(-1)?.task.slice_index ?? -1) + 1;
+    this.queue = new SliceQueue(plan.work, this.firstIndex);
+    this.governor = new Governor(unit, counters, run.log);
+    this.isPhysical = isPhysical(plan);
+    this.job = {
+      ...{ unit, shape, facts, counters },
+      destination: run.dataset.location.destination,
+      stem: run.attempt.stem,
+      numbered: hasSeveralSlices(plan) || checkpointer !== undefined || unit.settings.maxFileBytes !== undefined,
+      exportedAtMs: run.outcome.startedAt.getTime(),
+    };
+  }
+
+  async read(connection: Connection): Promise<void> {
+    const { run, signal } = this;
+    const { plan, adopted, checkpointer } = this.prepared;
+    const first = await openLane(this.job, connection, { ...this.hooksOf(0), signal, beforePart: run.begin });
+    const cancel = (): void => void connection.close();
+    const idle = new AbortController();
+    try {
+      const slices = plan.work.some((work) => work.kind === 'pages') ? Number.POSITIVE_INFINITY : plan.work.length;
+      const threads = Math.max(0, Math.min(run.unit.settings.parallel, slices) - 1);
+      if (threads > 0 || (checkpointer && slices + adopted.length > 0)) await run.begin();
+      await checkpointer?.begin(adopted, plan, this.firstIndex);
+      for (const { task, result } of adopted) this.tally.add(task.slice_index, result);
+
+      signal.addEventListener('abort', cancel);
+      const watching = this.governor.watch(AbortSignal.any([signal, idle.signal]));
+      const further = Array.from({ length: threads }, (_, at) =>
+        this.drainInThread(at + 1, connection.token, idle.signal),
+      );
+      await this.drain(0, first);
+      idle.abort();
+      await Promise.all([watching, ...further]);
+    } finally {
+      await first.close();
+    }
+    const failure = worstOf(this.failures);
+    if (failure) throw failure;
+  }
+
+  private async drainInThread(number: number, snapshot: string | undefined, idle: AbortSignal): Promise<void> {
+    const unwanted = new AbortController();
+    const giveUp = (): void => unwanted.abort(new Error(`no connection within ${joinPatienceMs / 1000} s`));
+    const timer = setTimeout(giveUp, joinPatienceMs);
+    idle.addEventListener('abort', giveUp);
+    const signal = AbortSignal.any([this.signal, unwanted.signal]);
+    let lane: Lane;
+    try {
+      const { openThreadLane } = await import('./thread-lane.ts');
+      lane = await openThreadLane(this.job, snapshot, { ...this.hooksOf(number), signal });
+    } catch (thrown) {
+      const why = messageOf(unwanted.signal.reason ?? thrown);
+      if (!idle.aborted && !this.signal.aborted) this.run.log('warn', `Going on without worker ${number + 1}: ${why}`);
+      return;
+    } finally {
+      clearTimeout(timer);
+      idle.removeEventListener('abort', giveUp);
+    }
+    await this.drain(number, lane);
+    await lane.close();
+  }
+
+  /** Never rejects: a failure is kept, and stops the other lanes. */
+  private async drain(number: number, lane: Lane): Promise<void> {
+    const { queue, signal } = this;
+    try {
+      for (;;) {
+        while (number >= this.governor.lanes && !queue.isEmpty) await sleep(heldBackPollMs, undefined, { signal });
+        const next = await queue.take((...request) => this.retrying(() => lane.findKey(...request)));
+        if (!next) return;
+        await this.extract(lane, next);
+        this.reportRows(number, 0);
+      }
+    } catch (thrown) {
+      const error = causeOf(thrown, signal);
+      this.failures.push(error);
+      this.stopping.abort(error);
+    }
+  }
+
+  private async extract(lane: Lane, next: NumberedSlice): Promise<void> {
+    const { checkpointer } = this.prepared;
+    let attempts = 0;
+    const result = await this.retrying(async () => {
+      attempts++;
+      try {
+        return await lane.extract(next.slice);
+      } catch (thrown) {
+        // The slice's own failure is the one to report, even if the state fails too.
+        if (!this.signal.aborted)
+          await checkpointer?.failed(next, attempts, causeOf(thrown, this.signal)).catch(() => {});
+        throw thrown;
+      }
+    });
+    this.tally.add(next.index, result);
+    if (checkpointer) await this.retrying(() => checkpointer.completed(next, attempts, result));
+  }
+
+  private retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
+    // Pieces of storage do not outlive their snapshot: such a run is retried whole, further out.
+    if (this.isPhysical) return attempt();
+    const { strategy } = this.run.unit.settings;
+    const attempts = strategy.kind === 'chunked' && strategy.checkpoint ? strategy.maxAttempts : undefined;
+    return this.run.retrier.run(this.signal, attempt, attempts && attempts - 1);
+  }
+
+  private hooksOf(number: number): Pick<LaneHooks, 'log' | 'onEvent'> {
+    const { log, outcome } = this.run;
+    return {
+      log,
+      onEvent: (event) => ('rows' in event ? this.reportRows(number, event.rows) : outcome.published.push(event.part)),
+    };
+  }
+
+  private reportRows(lane: number, rows: number): void {
+    this.rowsInFlight[lane] = rows;
+    this.run.onProgress({
+      export: this.run.unit.name,
+      rows: this.rowsInFlight.reduce((sum, inFlight) => sum + inFlight, this.tally.rows),
+      estimatedRows: this.prepared.plan.estimatedRows,
+    });
+  }
+}

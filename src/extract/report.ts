@@ -1,0 +1,117 @@
+import type { Part } from '../dataset/manifest.ts';
+import { newRunId } from '../dataset/names.ts';
+import { redact } from '../errors/redact.ts';
+import type { ErrorReport, RivetError } from '../errors/rivet-error.ts';
+import { declaredMode, type Mode } from '../plan/method.ts';
+import { commandFor, type ExportUnit } from '../plan/unit.ts';
+import type { Shape } from '../sources/source.ts';
+import type { SchemaChange } from './drift.ts';
+import type { Tally } from './tally.ts';
+
+/** What is known of a run so far. */
+export interface Outcome {
+  runId: string;
+  startedAt: Date;
+  retries: number;
+  mode?: Mode;
+  shape?: Shape;
+  schemaChange?: SchemaChange;
+  tally?: Tally;
+  /** Every part that this attempt has published, those of failed slices too. */
+  published: Part[];
+}
+
+export function newOutcome(exportName: string): Outcome {
+  const startedAt = new Date();
+  return { runId: newRunId(exportName, startedAt), startedAt, retries: 0, published: [] };
+}
+
+export type Ending =
+  | { status: 'success'; parts: readonly Part[] }
+  | { status: 'skipped' }
+  | { status: 'failed'; error: RivetError; resumable?: boolean };
+
+/** The account of one export's run. Other programs read this: fields are only ever added. */
+export interface RunReport {
+  run_id: string;
+  export_name: string;
+  status: Ending['status'];
+  started_at: string;
+  finished_at: string;
+  duration_ms: number;
+  source_engine: string;
+  destination_kind: string;
+  mode: Mode;
+  format: string;
+  compression: string;
+  tuning_profile: string;
+  batch_size: number;
+  total_rows: number;
+  files_produced: number;
+  bytes_written: number;
+  bytes_read: number;
+  peak_rss_mb: number;
+  retries: number;
+  pg_temp_bytes_delta: null;
+  validation: null;
+  reconciliation: null;
+  schema_changed: boolean;
+  schema_changes: SchemaChange[];
+  plan_warnings: { rule: string; message: string }[];
+  /** Per column, how many values the engine's documented rule read as NULL. */
+  nulled_values: Record<string, number>;
+  error_message: string | null;
+  error: ErrorReport | null;
+  resumable: boolean;
+  resume_command?: string;
+}
+
+export function reportOf(unit: ExportUnit, outcome: Outcome, ending: Ending): RunReport {
+  const { settings, config } = unit;
+  const finishedAt = new Date();
+  const parts = ending.status === 'success' ? ending.parts : [];
+  const error = ending.status === 'failed' ? { ...ending.error.toJSON(), message: redact(ending.error.message) } : null;
+  const resumable = ending.status === 'failed' && ending.resumable === true;
+  return {
+    run_id: outcome.runId,
+    export_name: unit.name,
+    status: ending.status,
+    started_at: outcome.startedAt.toISOString(),
+    finished_at: finishedAt.toISOString(),
+    duration_ms: finishedAt.getTime() - outcome.startedAt.getTime(),
+    source_engine: config.source.engine,
+    destination_kind: settings.destination.type,
+    mode: outcome.mode ?? declaredMode(settings.strategy),
+    format: settings.format.kind,
+    compression: compressionOf(unit),
+    tuning_profile: settings.tuning.profile,
+    batch_size: settings.tuning.batchSize,
+    total_rows: parts.reduce((sum, part) => sum + part.rows, 0),
+    files_produced: parts.length,
+    bytes_written: parts.reduce((sum, part) => sum + part.size_bytes, 0),
+    bytes_read: outcome.tally?.bytesRead ?? 0,
+    peak_rss_mb: Math.round(process.resourceUsage().maxRSS / 1024),
+    retries: outcome.retries,
+    pg_temp_bytes_delta: null,
+    validation: null,
+    reconciliation: null,
+    schema_changed: outcome.schemaChange !== undefined,
+    schema_changes: outcome.schemaChange ? [outcome.schemaChange] : [],
+    plan_warnings: (outcome.shape?.columns ?? []).flatMap(({ field }) =>
+      field.warning ? [{ rule: 'type-mapping', message: field.warning }] : [],
+    ),
+    nulled_values: Object.fromEntries(nulledValues(outcome)),
+    error_message: error?.message ?? null,
+    error,
+    resumable,
+    resume_command: resumable ? commandFor('run --resume', { config, name: settings.name }) : undefined,
+  };
+}
+
+export function compressionOf({ settings: { format } }: ExportUnit): string {
+  return format.kind === 'parquet' ? format.codec : 'none';
+}
+
+export function nulledValues({ shape, tally }: Outcome): [column: string, count: number][] {
+  return (shape?.columns ?? []).flatMap(({ field }, at) => (tally?.nulled[at] ? [[field.name, tally.nulled[at]]] : []));
+}

@@ -1,0 +1,195 @@
+import { Claim } from '../dataset/claim.ts';
+import type { Manifest } from '../dataset/manifest.ts';
+import { newAttempt } from '../dataset/names.ts';
+import { type Recovered, recover } from '../dataset/recovery.ts';
+import { messageOf, RivetError } from '../errors/rivet-error.ts';
+import type { Log } from '../log/log.ts';
+import { followsCursor } from '../plan/method.ts';
+import { type ExportUnit, hasPartitionUnits, targetOf } from '../plan/unit.ts';
+import { endCheckpoint, readTasks } from '../state/checkpoints.ts';
+import type { Statement } from '../state/database.ts';
+import { saveNotes } from '../state/notes.ts';
+import { type RunStatus, recordRun, saveReport } from '../state/runs.ts';
+import { admit, nothingToResume } from './admit.ts';
+import { cleanUp } from './clean-up.ts';
+import { announce, commitRun, settingsDigest } from './commit.ts';
+import { Connection } from './connection.ts';
+import { schemaOf, trackShape } from './drift.ts';
+import { causeOf } from './interruption.ts';
+import { type Prepared, prepare } from './prepare.ts';
+import { enforceQuality } from './quality.ts';
+import { SliceReader } from './read-slices.ts';
+import { newOutcome, nulledValues, type Outcome, type RunReport, reportOf } from './report.ts';
+import { Retrier } from './retry.ts';
+import type { Run, RunContext } from './run.ts';
+import { newCounters } from './shared-counters.ts';
+import { Tally } from './tally.ts';
+
+/** Within this time, a run that finds its predecessor's work delivered but unfinished is taken to be its retry. */
+export const retryWindowMs = 3600 * 1000;
+
+/** The one runner: every mode is a plan that it reads. It never rejects; a failure is in the report. */
+export async function runExport(unit: ExportUnit, outer: RunContext): Promise<RunReport> {
+  const outcome = newOutcome(unit.name);
+  const context = { ...outer, log: exportLog(unit.name, outer.log), directory: unit.config.directory };
+  const { flags, signal, log } = context;
+  try {
+    signal.throwIfAborted();
+    return await Claim.hold(targetOf(unit, outcome.startedAt), context, async (claim) => {
+      const recovered = await recover(claim);
+      const delivered = deliveredAlready(recovered, unit);
+      if (delivered) {
+        log('warn', `${delivered.run_id} had delivered these rows before it stopped, so they are not read again.`);
+        return reportOf(unit, { ...outcome, runId: delivered.run_id }, { status: 'success', parts: delivered.parts });
+      }
+      if (flags.resume && !flags.force && !recovered.unfinished) throw await nothingToResume(claim, recovered);
+      const run = await startRun(unit, context, claim, recovered, outcome);
+      return perform(run).catch((thrown) => fail(run, causeOf(thrown, run.signal)));
+    });
+  } catch (thrown) {
+    return reportOf(unit, outcome, { status: 'failed', error: causeOf(thrown, signal) });
+  }
+}
+
+/** Names the export in each message, and drops a warning that a retry or another worker has already given. */
+export function exportLog(name: string, log: Log): Log {
+  const warned = new Set<string>();
+  return (level, message) => {
+    if (level === 'warn' && warned.size === warned.add(message).size) return;
+    log(level, `${name}: ${message}`);
+  };
+}
+
+/** A cursor keeps rows from repeating by itself; any other run would export them a second time. */
+function deliveredAlready({ lastCommit }: Recovered, unit: ExportUnit): Manifest | undefined {
+  if (lastCommit?.record.settings !== settingsDigest(unit) || followsCursor(unit.settings.strategy)) return undefined;
+  const { record, wasUnfinished } = lastCommit;
+  const isRetry = unit.familyRun || (wasUnfinished && Date.now() - Date.parse(record.written_at) < retryWindowMs);
+  return isRetry ? record.manifest : undefined;
+}
+
+async function startRun(
+  unit: ExportUnit,
+  context: RunContext,
+  claim: Claim,
+  recovered: Recovered,
+  outcome: Outcome,
+): Promise<Run> {
+  const { settings } = unit;
+  const { unfinished } = recovered;
+  const resumed = unfinished?.tasks.some((task) => task.status === 'completed') ? unfinished : undefined;
+  outcome.runId = resumed?.checkpoint.runId ?? outcome.runId;
+  const resumedAt = resumed?.checkpoint.location;
+  const dataset = await claim.open(resumedAt?.template === claim.location.template ? resumedAt : claim.location);
+  const partitioned = settings.partition !== undefined && !hasPartitionUnits(settings);
+  const attempt = newAttempt(
+    { exportName: unit.name, runId: outcome.runId, layout: settings.destination.layout, partitioned },
+    outcome.startedAt,
+  );
+  const signal = AbortSignal.any([context.signal, claim.lease.lost]);
+  const retrier = new Retrier(settings.tuning, context.log);
+  const begin = async (): Promise<void> => {
+    if (dataset.log.latest?.nonce === attempt.nonce) return;
+    await retrier.run(signal, () => dataset.begin(attempt, recovered.progress));
+  };
+  const run = {
+    ...context,
+    signal,
+    unit,
+    claim,
+    recovered,
+    resumed,
+    dataset,
+    attempt,
+    retrier,
+    outcome,
+    begin,
+    counters: newCounters(),
+  };
+  const released = unfinished && !resumed ? [endCheckpoint(claim.owner, unfinished.checkpoint.runId, 'abandoned')] : [];
+  await context.state.write([runRow(run, 'running'), ...released]);
+  return run;
+}
+
+async function perform(run: Run): Promise<RunReport> {
+  const { unit, outcome, log, claim, attempt } = run;
+  const { settings } = unit;
+  await admit(run);
+  const { prepared, tally } = await run.retrier.run(run.signal, () => read(run));
+  outcome.retries = run.retrier.count;
+  for (const [column, count] of nulledValues(outcome))
+    log('warn', `${count} zero date(s) in '${column}' were written as NULL.`);
+  enforceQuality(settings.quality, prepared.fields, tally, log);
+
+  if (tally.rows === 0 && settings.skipEmpty) {
+    await run.dataset.abortOpen(attempt.nonce);
+    const report = reportOf(unit, outcome, { status: 'skipped' });
+    const ended = endCheckpoint(claim.owner, attempt.run_id, 'completed');
+    await run.state.write([runRow(run, 'skipped'), saveReport(attempt.nonce, report), ended]);
+    return report;
+  }
+  const seen = prepared.fields.map(({ name }, at): [string, number] => [name, tally.longest[at] ?? 0]);
+  const longest = trackShape(prepared.notes.longest, seen, settings.shapeDriftWarnFactor, log);
+  const notes = saveNotes(claim.owner, { schema: schemaOf(prepared.fields), longest });
+  const record = await commitRun(run, prepared, tally);
+  if (!record.manifest.consistent && !run.resumed) {
+    log('info', 'The slices shared no snapshot, so they may show the source at different moments.');
+  }
+  const report = (): RunReport => reportOf(unit, outcome, { status: 'success', parts: record.manifest.parts });
+  await announce(run, record, () => [...notes, saveReport(attempt.nonce, report())]);
+  return report();
+}
+
+async function read(run: Run): Promise<{ prepared: Prepared; tally: Tally }> {
+  const { unit, log, signal } = run;
+  const { tuning, quality } = unit.settings;
+  const connection = new Connection({ settings: unit.config.source, tuning, log, signal });
+  try {
+    const prepared = await connection.use((source) => {
+      run.retrier.hasConnected = true;
+      return prepare(run, source, connection);
+    });
+    const tally = new Tally(quality.uniqueMaxEntries);
+    run.outcome.tally = tally;
+    await new SliceReader(run, prepared, tally).read(connection);
+    return { prepared, tally };
+  } finally {
+    await connection.close();
+  }
+}
+
+async function fail(run: Run, error: RivetError): Promise<RunReport> {
+  const { unit, outcome, state, attempt, claim } = run;
+  outcome.retries = run.retrier.count;
+  const keepsSlices =
+    !error.is('RUN_QUALITY_FAILED') && error.kind !== 'refusal' && unit.settings.strategy.kind === 'chunked';
+  const tasks =
+    keepsSlices && run.dataset.log.latest?.kind === 'open' ? await readTasks(state, claim.owner).catch(() => []) : [];
+  const resumable = tasks.some((task) => task.status === 'completed');
+  const report = reportOf(unit, outcome, { status: 'failed', error, resumable });
+  try {
+    await state.write([
+      runRow(run, error.is('RUN_INTERRUPTED') ? 'interrupted' : 'failed'),
+      saveReport(attempt.nonce, report),
+    ]);
+    await cleanUp(run, error);
+  } catch (thrown) {
+    const level = RivetError.from(thrown).code === error.code ? 'info' : 'warn';
+    run.log(level, `Cleaning up is left to the next run: ${messageOf(thrown)}`);
+  }
+  return report;
+}
+
+function runRow({ attempt, claim, dataset, outcome }: Run, status: RunStatus): Statement {
+  return recordRun({
+    nonce: attempt.nonce,
+    runId: attempt.run_id,
+    owner: claim.owner,
+    location: dataset.location,
+    prefix: dataset.store.uri,
+    status,
+    startedAt: outcome.startedAt.toISOString(),
+    finishedAt: status === 'running' ? null : new Date().toISOString(),
+    logRecord: dataset.log.end,
+  });
+}

@@ -1,0 +1,50 @@
+import type { Claim } from '../dataset/claim.ts';
+import type { Dataset } from '../dataset/dataset.ts';
+import type { Attempt } from '../dataset/names.ts';
+import type { Recovered } from '../dataset/recovery.ts';
+import type { Log } from '../log/log.ts';
+import type { ExportUnit } from '../plan/unit.ts';
+import type { StateDatabase } from '../state/database.ts';
+import type { Outcome } from './report.ts';
+import type { Retrier } from './retry.ts';
+import type { Counters } from './shared-counters.ts';
+
+export interface RunFlags {
+  /** Only continue an unfinished run. */
+  resume?: boolean;
+  /** With `resume`: run afresh when there is none. */
+  force?: boolean;
+  /** Refuse lossy and unsupported columns. */
+  strict?: boolean;
+}
+
+export interface RowsRead {
+  export: string;
+  rows: number;
+  estimatedRows?: number;
+}
+
+export interface RunContext {
+  state: StateDatabase;
+  flags: RunFlags;
+  log: Log;
+  signal: AbortSignal;
+  onProgress(progress: RowsRead): void;
+}
+
+/** One attempt at a run, under the export's lease and after recovery. */
+export interface Run extends RunContext {
+  unit: ExportUnit;
+  claim: Claim;
+  recovered: Recovered;
+  /** The checkpointed run that this attempt continues. */
+  resumed: Recovered['unfinished'];
+  dataset: Dataset;
+  attempt: Attempt;
+  retrier: Retrier;
+  counters: Counters;
+  /** Filled in on the way, so that a failure can be reported too. */
+  outcome: Outcome;
+  /** Puts the attempt in the commit log, unless it is there already. */
+  begin(): Promise<void>;
+}

@@ -1,0 +1,22 @@
+// The library. The command line uses nothing else.
+export { acceptChange } from './commands/accept.ts';
+export type { StateChange } from './commands/change-state.ts';
+export type { ChunkEntry, ChunkRun, CursorEntry, ProgressionEntry, RunEntry } from './commands/list-state.ts';
+export { listChunks, listCursors, listFiles, listProgression, listRuns } from './commands/list-state.ts';
+export { finishRun, vacuumState } from './commands/maintain-state.ts';
+export type { ProjectOptions } from './commands/project.ts';
+export { resetChunks, resetProgress } from './commands/reset.ts';
+export { restoreProgress } from './commands/restore.ts';
+export { type RunOptions, run } from './commands/run.ts';
+export { type ExportSummary, failureOf, type RunSummary } from './commands/summary.ts';
+export { configJsonSchema } from './config/json-schema.ts';
+export type { Manifest } from './dataset/manifest.ts';
+export { redact } from './errors/redact.ts';
+export { errorReference } from './errors/reference.ts';
+export type { ErrorCode } from './errors/registry.ts';
+export { type ErrorReport, RivetError } from './errors/rivet-error.ts';
+export type { RunReport } from './extract/report.ts';
+export type { RowsRead } from './extract/run.ts';
+export type { Log, LogLevel } from './log/log.ts';
+export type { FileEntry } from './state/files.ts';
+export { version } from './version.ts';

@@ -1,0 +1,126 @@
+import { partFolder } from '../dataset/names.ts';
+import type { Log } from '../log/log.ts';
+import type { Condition, Key, Shape, Source, Term } from '../sources/source.ts';
+import type { Progress } from '../state/progress.ts';
+import { listBuckets } from './buckets.ts';
+import { dateText, dayAt } from './calendar.ts';
+import type { Method } from './method.ts';
+import { unreadStretches } from './pages.ts';
+import { above, atMost, type Plan, type Scope, type Span, type Work } from './plan.ts';
+import { boundByAge, boundByCommits, type Unsettled } from './settle.ts';
+import { splitForSpeed } from './split.ts';
+import type { ExportUnit } from './unit.ts';
+import { planWindows } from './windows.ts';
+
+export interface PlanRequest {
+  unit: ExportUnit;
+  shape: Shape;
+  method: Method;
+  /** The progress that this run continues. */
+  from?: Progress;
+  /** What earlier attempts at this run have read. */
+  done: readonly Span[];
+  unsettled?: Unsettled;
+  now: Date;
+  log: Log;
+  signal: AbortSignal;
+  /** Called once, at the moment from which the run is to see the data. */
+  holdSnapshot(): Promise<void>;
+}
+
+type CursorMethod = Extract<Method, { terms: Term[] }>;
+
+/** Probes the source, and cuts what the run is to read into slices. */
+export async function planRead(source: Source, request: PlanRequest): Promise<Plan & { unsettled?: Unsettled }> {
+  const { method, unit, shape, log } = request;
+  const split = (where: Condition[], orderBy: Term[] = []): Promise<Work[]> =>
+    inEachScope(source, request, where, (scope) =>
+      splitForSpeed(source, shape, scope, { orderBy, parallel: unit.settings.parallel, log }),
+    );
+  if (method.mode === 'incremental') {
+    const { bound, unsettled } = await cursorBound(source, request, method);
+    const where = cursorRange(method.terms, request.from, bound);
+    return { work: where ? await split(where, method.terms) : [], reaches: bound, unsettled };
+  }
+  if (method.mode === 'keyset') return planKeyset(source, request, method);
+
+  await request.holdSnapshot();
+  switch (method.mode) {
+    case 'full':
+      return { work: await split([]) };
+    case 'timewindow':
+      return { work: await split([windowStart(method, request.now)]) };
+    case 'chunked':
+      return {
+        work: await inEachScope(source, request, [], (scope, done) => planWindows(source, shape, method, scope, done)),
+      };
+  }
+}
+
+async function planKeyset(
+  source: Source,
+  request: PlanRequest,
+  method: Extract<Method, { mode: 'keyset' }>,
+): Promise<Plan & { unsettled?: Unsettled }> {
+  const { terms, size } = method;
+  const { bound, unsettled } = await cursorBound(source, request, method);
+  const wanted = { terms, after: request.from?.cursor ?? undefined, top: bound };
+  let reaches: Key | undefined;
+  const work = await inEachScope(source, request, [], async (scope, done) => {
+    const { stretches, highest } = await unreadStretches(source, request.shape, wanted, done);
+    reaches = highest;
+    return stretches.map((stretch) => ({ kind: 'pages', ...scope, ...stretch, terms, orderBy: terms, size }));
+  });
+  return { work, reaches, unsettled };
+}
+
+/** The key to read up to, if there is one above the stored cursor. */
+async function cursorBound(
+  source: Source,
+  { unit, shape, from, unsettled: earlier, holdSnapshot, log, signal }: PlanRequest,
+  { terms, settle }: CursorMethod,
+): Promise<{ bound?: Key; unsettled?: Unsettled }> {
+  const selection = { shape, where: [...unit.where, ...above(terms, from?.cursor ?? undefined)] };
+  if (settle?.kind === 'auto') {
+    const settled = await boundByCommits(source, selection, terms, { earlier, log, signal });
+    await holdSnapshot();
+    return settled;
+  }
+  await holdSnapshot();
+  return {
+    bound: await (settle ? boundByAge(source, selection, terms, settle) : source.edge(selection, terms, 'highest')),
+  };
+}
+
+/** Rows whose cursor is NULL belong to the first run. `undefined`: there is nothing to read. */
+function cursorRange(terms: Term[], from: Progress | undefined, bound: Key | undefined): Condition[] | undefined {
+  if (from) return bound && [...above(terms, from.cursor ?? undefined), atMost(terms, bound)];
+  if (bound) return [{ kind: 'compare', terms, op: '<=', key: bound, orNull: true }];
+  return terms.map((term) => ({ kind: 'null', term }));
+}
+
+function windowStart({ column, columnType, days }: Extract<Method, { mode: 'timewindow' }>, now: Date): Condition {
+  const day = Math.max(dayAt(now) - days, dayAt(new Date('0001-01-01')));
+  const key = [columnType === 'unix' ? `${day * 24 * 3600}` : dateText(day)];
+  return { kind: 'compare', terms: [{ column }], op: '>=', key };
+}
+
+/** A lake's partitions are planned one by one; any other export is a single scope. */
+async function inEachScope(
+  source: Source,
+  { unit, shape, done }: PlanRequest,
+  conditions: Condition[],
+  plan: (scope: Scope, done: Span[]) => Promise<Work[]>,
+): Promise<Work[]> {
+  const { partition, destination } = unit.settings;
+  const root = { folder: partFolder(destination.layout), where: [...unit.where, ...conditions] };
+  if (!partition || destination.layout === 'flat') return plan(root, [...done]);
+
+  const planned: Work[][] = [];
+  for (const { label, where } of await listBuckets(source, { shape, where: root.where }, partition, 0)) {
+    const folder = `${root.folder}${partition.column}_${partition.granularity}=${label}/`;
+    const doneHere = done.filter((span) => span.folder === folder);
+    planned.push(await plan({ folder, where: [...root.where, ...where] }, doneHere));
+  }
+  return planned.flat();
+}

@@ -1,0 +1,66 @@
+import type { Condition, Key, Term } from '../sources/source.ts';
+
+/** The part of the key space that a slice covers. Checkpoints store it, so its form never changes. */
+export type Span = { folder: string } & (
+  | { kind: 'whole' | 'nulls' }
+  /** Integers, or days since 1970; both ends are included. */
+  | { kind: 'window'; first: string; last: string }
+  | { kind: 'page'; after?: Key; last: Key }
+);
+
+/** Rows that one statement reads, into parts under `span.folder`. */
+export interface Slice {
+  kind: 'slice';
+  span: Span;
+  where: Condition[];
+  orderBy: Term[];
+}
+
+/** A stretch of a key, cut into slices of `size` rows as it is read. */
+export interface Pages {
+  kind: 'pages';
+  folder: string;
+  where: Condition[];
+  orderBy: Term[];
+  terms: Term[];
+  after?: Key;
+  last: Key;
+  size: number;
+}
+
+/** Some of a relation's rows, and the folder that takes them. */
+export interface Scope {
+  folder: string;
+  where: Condition[];
+}
+
+export type Work = Slice | Pages;
+
+/** All that a run reads, as plain JSON. */
+export interface Plan {
+  work: Work[];
+  /** The cursor that the run will have reached, if it passes the stored one. */
+  reaches?: Key;
+  estimatedRows?: number;
+}
+
+export function above(terms: Term[], key: Key | undefined): Condition[] {
+  return key ? [{ kind: 'compare', terms, op: '>', key }] : [];
+}
+
+export function atMost(terms: Term[], key: Key): Condition {
+  return { kind: 'compare', terms, op: '<=', key };
+}
+
+export function sameKey(a: Key | undefined, b: Key | undefined): boolean {
+  return JSON.stringify(a) === JSON.stringify(b);
+}
+
+/** Pieces of storage mean something in one snapshot only. */
+export function isPhysical(plan: Plan): boolean {
+  return plan.work.some(({ where }) => where.some((condition) => condition.kind === 'storage'));
+}
+
+export function hasSeveralSlices({ work }: Plan): boolean {
+  return work.length > 1 || work[0]?.kind === 'pages';
+}

@@ -1,0 +1,56 @@
+import { sourceKey } from '../config/endpoint.ts';
+import type { Config, ExportSettings } from '../config/settings.ts';
+import type { Target } from '../dataset/claim.ts';
+import type { Condition } from '../sources/source.ts';
+import { type Bucket, nullBucket } from './buckets.ts';
+
+/** What has its own lease, progress and prefix: an export, or one partition of it. Plain JSON. */
+export interface ExportUnit {
+  name: string;
+  settings: ExportSettings;
+  config: Pick<Config, 'path' | 'directory' | 'source'>;
+  where: Condition[];
+  /** The value of `{partition}`. */
+  partition?: string;
+  /** Shared by the partitions of one run of their export, and by that run's retries. */
+  familyRun?: string;
+}
+
+export function wholeExport({ path, directory, source }: Config, settings: ExportSettings): ExportUnit {
+  return { name: settings.name, settings, config: { path, directory, source }, where: [] };
+}
+
+/** Under `layout: lake` the partitions are folders of one dataset, and the export stays one unit. */
+export function hasPartitionUnits({ partition, destination }: ExportSettings): boolean {
+  return partition !== undefined && destination.layout === 'flat';
+}
+
+export function partitionUnit(parent: ExportUnit, { label, where }: Bucket): ExportUnit {
+  const name = `${parent.name}__${label === nullBucket ? 'null' : label}`;
+  return { ...parent, name, where, partition: `${parent.settings.partition?.column}=${label}` };
+}
+
+/** The partition of `parent` that has this name, for commands that read no row. */
+export function partitionNamed(parent: ExportUnit, name: string): ExportUnit | undefined {
+  const label = name.startsWith(`${parent.name}__`) ? name.slice(parent.name.length + 2) : '';
+  if (!hasPartitionUnits(parent.settings) || !/^(?:null|\d{4}(?:-\d\d){0,2})$/.test(label)) return undefined;
+  return partitionUnit(parent, { label: label === 'null' ? nullBucket : label, where: [] });
+}
+
+export function targetOf({ name, settings, config, partition }: ExportUnit, now: Date): Target {
+  return {
+    owner: { export: name, source: sourceKey(config.source) },
+    template: settings.destination,
+    values: { date: now.toISOString().slice(0, 10), export: settings.name, partition },
+  };
+}
+
+/** A command for the user to paste into a shell, such as `state reset`. */
+export function commandFor(command: string, { config, name }: Pick<ExportUnit, 'config' | 'name'>): string {
+  const params = Object.entries(config.source.params).flatMap(([key, value]) => ['-p', `${key}=${value}`]);
+  return `rivet ${command} ${['-c', config.path, '-e', name, ...params].map(shellWord).join(' ')}`;
+}
+
+function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}

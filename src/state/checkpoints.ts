@@ -1,0 +1,115 @@
+import type { StateDatabase, Statement } from './database.ts';
+import type { Location } from './location.ts';
+import { type Owner, ownedBy, ownerValues } from './owner.ts';
+import type { Identity } from './progress.ts';
+
+/** What a resumed run must still have in common with the run that it continues. */
+export interface CheckpointTerms {
+  mode: string;
+  identity: Identity;
+  /** The settings that decide what each slice holds, by config key. */
+  cut: Record<string, string>;
+}
+
+/** An owner's latest checkpointed run. */
+export interface Checkpoint {
+  runId: string;
+  status: 'in_progress' | 'completed' | 'abandoned';
+  terms: CheckpointTerms;
+  location: Location;
+  startedAt: string;
+  updatedAt: string;
+}
+
+/** One slice of that run. `span` and `result` stay JSON text here: a damaged one must not hide the rest. */
+export interface Task {
+  slice_index: number;
+  span: string;
+  status: 'pending' | 'completed' | 'failed';
+  attempts: number;
+  result: string | null;
+  last_error: string | null;
+}
+
+interface CheckpointRow {
+  run_id: string;
+  status: Checkpoint['status'];
+  terms: string;
+  location: string;
+  started_at: string;
+  updated_at: string;
+}
+
+export async function readCheckpoint(state: StateDatabase, owner: Owner): Promise<Checkpoint | undefined> {
+  const [row] = await state.query<CheckpointRow>([
+    `SELECT * FROM rivet_checkpoint WHERE ${ownedBy}`,
+    ...ownerValues(owner),
+  ]);
+  return (
+    row && {
+      runId: row.run_id,
+      status: row.status,
+      terms: JSON.parse(row.terms),
+      location: JSON.parse(row.location),
+      startedAt: row.started_at,
+      updatedAt: row.updated_at,
+    }
+  );
+}
+
+export function readTasks(state: StateDatabase, owner: Owner): Promise<Task[]> {
+  return state.query<Task>([
+    `SELECT slice_index, span, status, attempts, result, last_error FROM rivet_task WHERE ${ownedBy}
+     ORDER BY slice_index`,
+    ...ownerValues(owner),
+  ]);
+}
+
+/** Replaces the owner's checkpoint, and drops its tasks. */
+export function beginCheckpoint(owner: Owner, checkpoint: Omit<Checkpoint, 'status' | 'updatedAt'>): Statement[] {
+  return [
+    [`DELETE FROM rivet_task WHERE ${ownedBy}`, ...ownerValues(owner)],
+    [`DELETE FROM rivet_checkpoint WHERE ${ownedBy}`, ...ownerValues(owner)],
+    [
+      `INSERT INTO rivet_checkpoint (export_name, source, run_id, status, terms, location, started_at, updated_at)
+       VALUES (?, ?, ?, 'in_progress', ?, ?, ?, ?)`,
+      ...ownerValues(owner),
+      checkpoint.runId,
+      JSON.stringify(checkpoint.terms),
+      JSON.stringify(checkpoint.location),
+      checkpoint.startedAt,
+      new Date().toISOString(),
+    ],
+  ];
+}
+
+export function endCheckpoint(owner: Owner, runId: string, status: 'completed' | 'abandoned'): Statement {
+  return [
+    `UPDATE rivet_checkpoint SET status = ?, updated_at = ? WHERE ${ownedBy} AND run_id = ? AND status = 'in_progress'`,
+    status,
+    new Date().toISOString(),
+    ...ownerValues(owner),
+    runId,
+  ];
+}
+
+/** Does nothing once recovery has closed the attempt's run row, so a writer that was paused cannot add to the run. */
+export function saveTask(owner: Owner, nonce: string, task: Task): Statement {
+  return [
+    `INSERT INTO rivet_task (export_name, source, slice_index, span, status, attempts, result, last_error)
+     SELECT export_name, source, CAST(? AS BIGINT), CAST(? AS TEXT), CAST(? AS TEXT), CAST(? AS BIGINT),
+       CAST(? AS TEXT), CAST(? AS TEXT)
+     FROM rivet_run WHERE ${ownedBy} AND nonce = ? AND status = 'running'
+     ON CONFLICT (export_name, source, slice_index) DO UPDATE SET
+       status = excluded.status, attempts = excluded.attempts, result = excluded.result,
+       last_error = excluded.last_error`,
+    task.slice_index,
+    task.span,
+    task.status,
+    task.attempts,
+    task.result,
+    task.last_error,
+    ...ownerValues(owner),
+    nonce,
+  ];
+}

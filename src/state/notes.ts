@@ -1,0 +1,36 @@
+import type { StateDatabase, Statement } from './database.ts';
+import { type Owner, ownedBy, ownerValues } from './owner.ts';
+
+/** What one run leaves for the next to compare with. Losing a note loses no row. */
+export interface Notes {
+  /** Each data column's name and Arrow type. */
+  schema?: [column: string, type: string][];
+  /** The byte length of each text or binary column's longest value so far. */
+  longest?: [column: string, bytes: number][];
+  /** A `settle: auto` bound that becomes safe once the transactions have ended. */
+  unsettled?: { identity: string; bound: string[]; transactions: { id: string; description: string }[] };
+  /** A run of a partitioned export that has not delivered all of its partitions. */
+  partitions?: { familyRun: string; activeAt: string };
+}
+
+export async function readNotes(state: StateDatabase, owner: Owner): Promise<Notes> {
+  const rows = await state.query<{ topic: string; content: string }>([
+    `SELECT topic, content FROM rivet_note WHERE ${ownedBy}`,
+    ...ownerValues(owner),
+  ]);
+  return Object.fromEntries(rows.map((row) => [row.topic, JSON.parse(row.content)]));
+}
+
+export function saveNotes(owner: Owner, notes: Notes): Statement[] {
+  return Object.entries(notes).map(([topic, content]) => [
+    `INSERT INTO rivet_note (export_name, source, topic, content) VALUES (?, ?, ?, ?)
+     ON CONFLICT (export_name, source, topic) DO UPDATE SET content = excluded.content`,
+    ...ownerValues(owner),
+    topic,
+    JSON.stringify(content),
+  ]);
+}
+
+export function dropNote(owner: Owner, topic: keyof Notes): Statement {
+  return [`DELETE FROM rivet_note WHERE ${ownedBy} AND topic = ?`, ...ownerValues(owner), topic];
+}

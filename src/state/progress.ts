@@ -1,0 +1,98 @@
+import type { StateDatabase, Statement } from './database.ts';
+import type { Location } from './location.ts';
+import { type Owner, ownedBy, ownerValues } from './owner.ts';
+
+/** What a cursor is a position in. Under any other identity it means nothing. */
+export interface Identity {
+  /** What is read: see `Shape.stream`. */
+  stream: string;
+  /** The cursor or key. */
+  order: { column: string; fallback?: string }[];
+  /** The destination with its placeholders unfilled. */
+  destination: string;
+  layout: string;
+  format: string;
+}
+
+/** How far an export has come. The commit log holds it, and the state a copy. */
+export interface Progress {
+  /** Rises with every change, across prefixes and resets, so the newer of two copies is known. */
+  sequence: number;
+  /** `null` after a reset. */
+  identity: Identity | null;
+  /** `null` while only rows with a NULL cursor have been delivered. */
+  cursor: string[] | null;
+  /** False for the high-water mark of a plain keyset run, which a later run may use but need not honour. */
+  binding: boolean;
+  run_id: string;
+}
+
+export interface StoredProgress {
+  owner: Owner;
+  progress: Progress;
+  location: Location;
+  updatedAt: string;
+}
+
+interface ProgressRow {
+  export_name: string;
+  source: string;
+  sequence: number;
+  identity: string;
+  cursor_value: string;
+  binding: number;
+  run_id: string;
+  location: string;
+  updated_at: string;
+}
+
+export async function readProgress(state: StateDatabase, owner: Owner): Promise<StoredProgress | undefined> {
+  const rows = await state.query<ProgressRow>([`SELECT * FROM rivet_progress WHERE ${ownedBy}`, ...ownerValues(owner)]);
+  return rows.map(fromRow)[0];
+}
+
+export async function listProgress(state: StateDatabase): Promise<StoredProgress[]> {
+  return (await state.query<ProgressRow>(['SELECT * FROM rivet_progress ORDER BY export_name, source'])).map(fromRow);
+}
+
+/** Leaves newer progress in place, so a writer that was paused cannot move it back. */
+export function saveProgress(owner: Owner, progress: Progress, location: Location): Statement {
+  return [
+    `INSERT INTO rivet_progress
+       (export_name, source, sequence, identity, cursor_value, binding, run_id, location, updated_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+     ON CONFLICT (export_name, source) DO UPDATE SET
+       sequence = excluded.sequence, identity = excluded.identity, cursor_value = excluded.cursor_value,
+       binding = excluded.binding, run_id = excluded.run_id, location = excluded.location,
+       updated_at = excluded.updated_at
+     WHERE rivet_progress.sequence <= excluded.sequence`,
+    ...ownerValues(owner),
+    progress.sequence,
+    JSON.stringify(progress.identity),
+    JSON.stringify(progress.cursor),
+    Number(progress.binding),
+    progress.run_id,
+    JSON.stringify(location),
+    new Date().toISOString(),
+  ];
+}
+
+/** A cursor as manifests, messages and `state show` print it. */
+export function cursorText(cursor: readonly string[]): string {
+  return cursor.length === 1 ? cursor.join() : JSON.stringify(cursor);
+}
+
+function fromRow(row: ProgressRow): StoredProgress {
+  return {
+    owner: { export: row.export_name, source: row.source },
+    progress: {
+      sequence: row.sequence,
+      identity: JSON.parse(row.identity),
+      cursor: JSON.parse(row.cursor_value),
+      binding: row.binding === 1,
+      run_id: row.run_id,
+    },
+    location: JSON.parse(row.location),
+    updatedAt: row.updated_at,
+  };
+}
