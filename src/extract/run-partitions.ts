@@ -1,5 +1,5 @@
 import { Claim } from '../dataset/claim.ts';
-import { RivetError } from '../errors/rivet-error.ts';
+import { messageOf, RivetError } from '../errors/rivet-error.ts';
 import { listBuckets, type Partitioning } from '../plan/buckets.ts';
 import { type ExportUnit, partitionUnit, targetOf } from '../plan/unit.ts';
 import { dropNote, readNotes, saveNotes } from '../state/notes.ts';
@@ -46,7 +46,13 @@ export async function runPartitions(
           reports.push(report);
           if (report.status === 'success' && report.bytes_read > 0) await noteActivity();
         }
-        if (reports.every(({ status }) => status !== 'failed')) await state.write([dropNote(owner, 'partitions')]);
+        if (reports.some(({ status }) => status === 'failed')) return;
+        await state.write([dropNote(owner, 'partitions')]).catch((thrown) => {
+          context.log(
+            'warn',
+            `${parent.name}: a run within the next hour will be taken for a retry of this one. ${messageOf(thrown)}`,
+          );
+        });
       },
     );
   } catch (thrown) {

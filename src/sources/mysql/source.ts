@@ -3,10 +3,12 @@ import type { Relation } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import type { BatchSink, CommitWatch, Key, Selection, Shape, Source, SourceOptions, Term } from '../source.ts';
 import { columnsChanged } from '../sql/errors.ts';
+import { anyRowSql } from '../sql/statements.ts';
 import { describe } from './catalog.ts';
 import { MysqlCommits } from './commits.ts';
 import { killStatement, openSession } from './connect.ts';
 import { detailOf } from './detail.ts';
+import { dialect } from './dialect.ts';
 import { errorNumber } from './errors.ts';
 import { compare, edge } from './keys.ts';
 import { read } from './read.ts';
@@ -51,6 +53,10 @@ class MysqlSource implements Source {
 
   edge(selection: Selection, terms: Term[], end: 'lowest' | 'highest', skip?: number): Promise<Key | undefined> {
     return edge(this.#session, selection, terms, end, skip).catch(rethrowReading);
+  }
+
+  async hasRows(selection: Selection): Promise<boolean> {
+    return (await this.#session.query(anyRowSql(dialect, selection)).catch(rethrowReading)).length > 0;
   }
 
   compare(shape: Shape, terms: Term[], left: Key, right: Key): Promise<number | undefined> {

@@ -12,7 +12,7 @@ import type {
   Term,
 } from '../source.ts';
 import { columnsChanged } from '../sql/errors.ts';
-import { selectSql } from '../sql/statements.ts';
+import { anyRowSql, selectSql } from '../sql/statements.ts';
 import { describe } from './catalog.ts';
 import { PostgresCommits } from './commits.ts';
 import { type Link, openLink } from './connect.ts';
@@ -58,6 +58,11 @@ class PostgresSource implements Source {
 
   edge(selection: Selection, terms: Term[], end: 'lowest' | 'highest', skip?: number): Promise<Key | undefined> {
     return this.#reading(selection.shape, () => edge(this.#transactions, selection, terms, end, skip));
+  }
+
+  async hasRows(selection: Selection): Promise<boolean> {
+    const sql = anyRowSql(dialect, selection);
+    return (await this.#reading(selection.shape, () => this.#transactions.query(sql))).rows.length > 0;
   }
 
   compare(shape: Shape, terms: Term[], left: Key, right: Key): Promise<number | undefined> {

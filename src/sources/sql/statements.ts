@@ -30,6 +30,11 @@ export function edgeSql(
   return `SELECT ${texts} FROM (${row} ORDER BY ${order} ${dialect.oneRow(skip)}) ${dialect.quote('_key')}`;
 }
 
+/** For `Source.hasRows`: at most one row. */
+export function anyRowSql(dialect: Dialect, selection: Selection): string {
+  return `${selectSql(dialect, selection, '1')} ${dialect.oneRow(0)}`;
+}
+
 /** For `Source.compare`: one row with -1, 0 or 1. The union gives the left key the terms' types and collations. */
 export function compareSql(dialect: Dialect, shape: Shape, terms: Term[], left: Key, right: Key): string {
   const names = terms.map((_, at) => `k${at}`);

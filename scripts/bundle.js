@@ -1,0 +1,39 @@
+// Bundles the CLI, the workers and the library. Code behind a dynamic import becomes its own chunk, so a run loads
+// only the drivers it uses. `dependencies` stay external; what the source takes from `devDependencies` is inlined.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+
+const root = join(import.meta.dirname, '..');
+const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+// Installed for its types, inlined for start-up time.
+const inlined = new Set(['zod']);
+
+export function bundle({ outdir, commit, plugins = [] }) {
+  return build({
+    absWorkingDir: root,
+    entryPoints: {
+      rivet: 'src/cli/main.ts',
+      worker: 'src/extract/worker.ts',
+      'export-worker': 'src/commands/export-worker.ts',
+      index: 'src/index.ts',
+    },
+    outdir,
+    plugins,
+    bundle: true,
+    splitting: true,
+    minify: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20.19',
+    // Only a package's ES build can be tree-shaken, which halves the load time of the S3 SDK.
+    mainFields: ['module', 'main'],
+    external: [...Object.keys(manifest.dependencies).filter((name) => !inlined.has(name)), 'pg-native'],
+    define: { BUILD: JSON.stringify({ version: manifest.version, commit }) },
+    banner: {
+      js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
+    },
+    metafile: true,
+    logLevel: 'warning',
+  });
+}
