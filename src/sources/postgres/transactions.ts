@@ -33,6 +33,7 @@ export class Transactions {
       "IntervalStyle = 'postgres'",
       "bytea_output = 'hex'",
       'extra_float_digits = 3',
+      'standard_conforming_strings = on',
       'synchronize_seqscans = off',
       // A transaction idles while the run throttles or holds a snapshot. The server finds a dead client by keepalive.
       'idle_in_transaction_session_timeout = 0',
