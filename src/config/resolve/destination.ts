@@ -67,6 +67,9 @@ function checkPath(path: string, place: Place): void {
       'This is a URI. Write the folder alone; `type` and `bucket` name the store.',
     );
   }
+  if (path.includes('{run_id}')) {
+    throw place.error('PLAN_REJECTED', 'A run does not fill {run_id}. Remove it: part names already differ by run.');
+  }
   for (const [, name = ''] of path.matchAll(/\{(\w+)\}/g)) {
     if (placeholders.some((placeholder) => placeholder === name)) continue;
     place.warn(`{${name}} is not a placeholder, and stays as it is written. ${suggestion(name, placeholders)}`);
