@@ -50,6 +50,28 @@ export interface Shape {
   detail?: unknown;
 }
 
+/** An entry of a schema's catalog. */
+export interface ListedTable {
+  /** The database, where the engine has no schemas. */
+  schema: string;
+  name: string;
+  /** The value of `table:` that names it, quoted where the engine needs that. */
+  reference: string;
+  /** A foreign table's rows are kept by another server, or by other tables. */
+  kind: 'table' | 'view' | 'foreign';
+  /** From statistics, descendants included. Absent when the catalog has none. */
+  rows?: number;
+  bytes?: number;
+  /** Whether the catalog shows that this login may read all its columns. */
+  readable: boolean;
+  /** The columns that lead a valid, complete index that can be walked in order. */
+  indexed: string[];
+  /** Of a partition or an inheritance child: every table, at any height, whose scan also yields its rows. */
+  child?: { kind: 'partition' | 'inheritance'; of: { schema: string; name: string }[]; addsColumns: boolean };
+  /** Of an inheritance parent: a query for its rows without its children's. */
+  ownRowsQuery?: string;
+}
+
 /** The rows of a shape that meet every condition. */
 export interface Selection {
   shape: Shape;
@@ -95,6 +117,8 @@ export interface CommitWatch {
  * after one, the caller closes the source and opens another. No setting outlives the connection's use.
  */
 export interface Source {
+  /** A schema's tables and views, in no order, by a fixed number of statements. By default the engine's usual schema. */
+  listTables(schema?: string): Promise<ListedTable[]>;
   /** Reads no row. Refuses an override that matches by case only, or that the column cannot be read as. */
   describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape>;
   /** From statistics, without a scan. A figure is absent when the source has none. */

@@ -71,6 +71,13 @@ function anySource(engine: EngineUnderTest): void {
     expect(await idsOf(other, JSON.parse(JSON.stringify(all)), byKey)).toEqual([1, 2, 3]);
   });
 
+  test('a listing shows the tables of one schema', async () => {
+    const { source } = await withItems(engine, 1);
+    const items = { name: 'items', kind: 'table', readable: true, indexed: [engine.key] };
+    expect(await source.listTables()).toMatchObject([items]);
+    expect(await source.listTables('absent')).toEqual([]);
+  });
+
   test('H-027 a missing table is refused', async () => {
     const { source } = await withItems(engine, 0);
     await expect(source.describe(table('absent'), [])).rejects.toMatchObject({

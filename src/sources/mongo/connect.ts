@@ -3,7 +3,7 @@ import type { Batch } from '../../columns/column.ts';
 import type { ColumnType } from '../../columns/types.ts';
 import type { Relation, SourceSettings } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
-import type { BatchSink, Key, Selection, Shape, Source, SourceOptions, Term } from '../source.ts';
+import type { BatchSink, Key, ListedTable, Selection, Shape, Source, SourceOptions, Term } from '../source.ts';
 import { collectionOf, describe, requireCollection, statistics } from './catalog.ts';
 import { closeClient, openClient } from './client.ts';
 import { cachePressure, clusterTime, compareIds, killSession, serverTime } from './commands.ts';
@@ -12,6 +12,7 @@ import { bsonTypes, firstDocument } from './elements.ts';
 import { queryError } from './errors.ts';
 import { filterOf, requireId } from './filter.ts';
 import { keyOf } from './key.ts';
+import { listTables } from './listing.ts';
 import { RowWriter } from './rows.ts';
 import { unlessAborted } from './unless-aborted.ts';
 
@@ -42,6 +43,10 @@ class MongoSource implements Source {
     this.#readConcern = snapshot ? { level: 'snapshot' } : this.#db.readConcern?.toJSON();
     // Causal consistency keeps a page's read from going to a secondary that lags the one which gave its end.
     this.#session = client.startSession({ causalConsistency: !snapshot });
+  }
+
+  listTables(schema?: string): Promise<ListedTable[]> {
+    return this.#classed(() => listTables(this.#db, schema));
   }
 
   describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape> {

@@ -1,7 +1,17 @@
 import type { ColumnType } from '../../columns/types.ts';
 import type { Relation } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
-import type { BatchSink, CommitWatch, Key, Selection, Shape, Source, SourceOptions, Term } from '../source.ts';
+import type {
+  BatchSink,
+  CommitWatch,
+  Key,
+  ListedTable,
+  Selection,
+  Shape,
+  Source,
+  SourceOptions,
+  Term,
+} from '../source.ts';
 import { columnsChanged } from '../sql/errors.ts';
 import { anyRowSql } from '../sql/statements.ts';
 import { describe } from './catalog.ts';
@@ -11,6 +21,7 @@ import { detailOf } from './detail.ts';
 import { dialect } from './dialect.ts';
 import { errorNumber } from './errors.ts';
 import { compare, edge } from './keys.ts';
+import { listTables } from './listing.ts';
 import { read } from './read.ts';
 import { RowBatcher } from './row-batcher.ts';
 import type { Session } from './session.ts';
@@ -39,6 +50,10 @@ class MysqlSource implements Source {
     this.#session = session;
     this.#options = options;
     this.commits = new MysqlCommits(session, flavour);
+  }
+
+  listTables(schema?: string): Promise<ListedTable[]> {
+    return listTables(this.#session, schema);
   }
 
   async describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape> {

@@ -5,6 +5,7 @@ import type {
   CommitWatch,
   Condition,
   Key,
+  ListedTable,
   Selection,
   Shape,
   Source,
@@ -19,6 +20,7 @@ import { type Link, openLink } from './connect.ts';
 import { dialect } from './dialect.ts';
 import { sqlState } from './errors.ts';
 import { compare, edge, temporalKey } from './keys.ts';
+import { listTables } from './listing.ts';
 import { read } from './read.ts';
 import { RowBatcher } from './row-batcher.ts';
 import { Session } from './session.ts';
@@ -46,6 +48,10 @@ class PostgresSource implements Source {
     this.#version = Number.parseInt(link.status.get('server_version') ?? '', 10);
     this.#maxValueMb = tuning.maxValueMb;
     this.commits = new PostgresCommits(this.#transactions);
+  }
+
+  listTables(schema?: string): Promise<ListedTable[]> {
+    return listTables(this.#transactions, schema);
   }
 
   describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape> {
