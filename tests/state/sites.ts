@@ -77,7 +77,8 @@ export class SqliteSite extends StateSite {
       createHash('sha256')
         .update(readFileSync(join(this.directory, name)))
         .digest('hex');
-    return readdirSync(this.directory).map((name) => [name, name.endsWith('-shm') ? '' : digest(name)]);
+    const names = readdirSync(this.directory).filter((name) => name.startsWith('.rivet_state.db'));
+    return names.map((name) => [name, name.endsWith('-shm') ? '' : digest(name)]);
   }
 
   async backups(): Promise<Record<string, unknown[]>> {

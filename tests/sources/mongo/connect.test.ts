@@ -170,6 +170,15 @@ describe('reading', () => {
     });
   });
 
+  test.each([true, false])('H-113 no_cursor_timeout: %s reaches the cursor', async (noCursorTimeout) => {
+    const { url, db } = await itemsWith(upTo(5000));
+    const source = await openMongo(url, { noCursorTimeout });
+    const seen: unknown[] = [];
+    const write = async (): Promise<void> => void seen.push(...(await activity(db)));
+    await source.read({ shape: await source.describe(relation(), []), where: [] }, [], { ...collector(), write });
+    expect(seen).toContainEqual(expect.objectContaining({ cursor: expect.objectContaining({ noCursorTimeout }) }));
+  });
+
   test('the statement timeout stops a slow read', async () => {
     const { url, db } = await itemsWith(upTo(5000));
     await addSlowView(db);
