@@ -43,7 +43,7 @@ const scalars: GeneratedType[] = [
   { type: 'smallint', value: 'number(4, 0)', edges: ['-32768', '32767'], duck: 'SMALLINT' },
   { type: 'integer', value: 'number(9, 0)', edges: ['-2147483648', '2147483647'], duck: 'INTEGER' },
   { type: 'bigint', value: 'number(18, 0)', edges: ['-9223372036854775808', '9223372036854775807'], duck: 'BIGINT' },
-  { type: 'oid', value: 'digits(9)', edges: ['4294967295'], duck: 'BIGINT' },
+  { type: 'oid', value: 'digits(9)::int8', edges: ['4294967295'], duck: 'BIGINT' },
   { type: 'real', value: 'number(30, 20)', edges: ['1e-45', '3.4028235e38'], duck: 'FLOAT' },
   { type: 'float8', value: 'number(3, 17) * 10 ^ (random() * 600 - 300)::int', edges: ['5e-324'], duck: 'DOUBLE' },
   decimal(9, 2),

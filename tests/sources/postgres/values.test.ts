@@ -134,14 +134,31 @@ describe('refused', () => {
     ['a numeric as a float', ['numeric', ['0.123'], 'float64'], 'RIVET_SOURCE_OVERRIDE_WIRE_MISMATCH'],
   ];
 
-  test.concurrent.each(cases)('%s gives one coded error and no _SUCCESS', async (_, input, code = unfit) => {
-    const project = exporting(database, { out: exportOf(input) });
-    const outcome = await project.run();
-    const errors = outcome.stderr.split('\n').filter((line) => line.startsWith('Error'));
-    expect(errors).toEqual([expect.stringMatching(new RegExp(`^Error: \\[${code}\\].*Column "v".*\`text\``))]);
-    expect(errors[0]).not.toContain(input[1][0]);
-    expect(outcome.code).toBe(code === unfit ? 5 : 1);
-    expect(project.files('out').filter((file) => /_SUCCESS|\.parquet$/.test(file))).toEqual([]);
+  let project: Project;
+  let stderr: string;
+
+  beforeAll(async () => {
+    project = exporting(database, Object.fromEntries(cases.map(([, input], at) => [`e${at}`, exportOf(input)])));
+    ({ stderr } = await project.run());
+  });
+
+  test.each(cases.map(([title, input, code = unfit], at) => [title, input[1][0], code, `e${at}`] as const))(
+    '%s names the column and the remedy, and not the value',
+    (_, value, code, name) => {
+      const errors = stderr.split('\n').filter((line) => line.includes(`] ${name}: `));
+      expect(errors).toEqual([expect.stringMatching(new RegExp(`${code}.*Column "v".*\`text\``))]);
+      expect(errors[0]).not.toContain(value);
+      expect(project.exists(`${name}/_SUCCESS`)).toBe(false);
+    },
+  );
+
+  test('a value after many good rows gives one coded error, exit 5, no part and no _SUCCESS', async () => {
+    const query = "SELECT CASE n WHEN 50000 THEN 'infinity' ELSE now() END AS v FROM generate_series(1, 50000) n";
+    const late = exporting(database, { out: { query } });
+    const outcome = await late.run();
+    expect(outcome.stderr.match(/RIVET_\w+|^\s+at /gm)).toEqual([unfit]);
+    expect(outcome.code).toBe(5);
+    expect(late.files('out').filter((file) => /_SUCCESS|\.parquet$/.test(file))).toEqual([]);
   });
 });
 

@@ -17,7 +17,7 @@ export function numeric(precision: number, scale: number): Decode {
       const weight = view.getInt16(at + 2);
       const sign = view.getUint16(at + 4);
       const last = weight + fractionDigits;
-      if (sign > negative) throw new UnfitValue('NaN or an infinity');
+      if (sign > negative) throw new UnfitValue('a number that is not finite');
       if (view.getUint16(at) > 0) {
         if (weight * 4 + decimalDigits(view.getUint16(at + 8)) > precision - scale)
           throw new UnfitValue('a larger number');
