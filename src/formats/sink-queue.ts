@@ -1,8 +1,8 @@
 /** Runs one part's writes in order. After a failure or `abandon`, those that have not begun are dropped. */
 export class SinkQueue {
+  abandoned = false;
   private tail: Promise<void> = Promise.resolve();
   private unfinished = 0;
-  private abandoned = false;
 
   /** Resolves when the write and all before it are done; rejects with the first failure. */
   add(write: () => Promise<void>): Promise<void> {

@@ -24,6 +24,7 @@ async function writeAll(writer: PartWriter): Promise<void> {
 
 describe.each<[string, FormatSettings]>([
   ['Parquet', { ...zstdParquet, rowGroupBytes: 700_000 }],
+  ['Parquet, with several writes to a row group', { kind: 'parquet', codec: 'none', rowGroupBytes: 1_400_000 }],
   ['CSV', plainCsv],
 ])('%s', (_, settings) => {
   test('equal batches give equal bytes, whatever the timing and whatever the format wrote before', async () => {
@@ -46,7 +47,7 @@ describe.each<[string, FormatSettings]>([
     })();
     await expect.poll(() => waiting.length).toBe(1);
     await setTimeout(20);
-    expect(taken).toBeLessThan(20);
+    expect(taken).toBeLessThan(batches.length / 2);
     while (await Promise.race([writing, setImmediate(true)])) {
       expect(waiting.length).toBeLessThan(2);
       waiting.pop()?.();

@@ -63,7 +63,7 @@ export class ChunkEncoder {
     this.endPage(compressor);
     const entries = this.dictionary?.entries;
     if (entries && entries.rows > 0) {
-      const body = compressor.body(entries.size);
+      const body = compressor.memory.takeBody(entries.size);
       body.copy(entries.view, 0, entries.size);
       this.pages.unshift(compressor.add('dictionary', encodings.plain, entries.rows, body));
       this.statistics.add(entries);
@@ -92,7 +92,7 @@ export class ChunkEncoder {
       const message = `Column '${this.field.name}' holds a value over 1.5 GB, too large for Parquet. Leave it out.`;
       throw new RivetError('SOURCE_VALUE_UNREPRESENTABLE', message);
     }
-    const body = compressor.body(weightOf(column));
+    const body = compressor.memory.takeBody(weightOf(column));
     const levels = writeLevels(body, column, this.field.required === true);
     this.nulls += levels - (values.rows - values.nulls);
     const indexed = this.dictionary?.encode(values, body);

@@ -4,7 +4,8 @@ import type { Format } from '../format.ts';
 import { loadCodec } from './codecs.ts';
 import { ChunkEncoder } from './column-chunk.ts';
 import { footerTemplate } from './footer.ts';
-import { PageBuffers, PageCompressor } from './page-compressor.ts';
+import { PageCompressor } from './page-compressor.ts';
+import { PageMemory } from './page-memory.ts';
 import { type ParquetSetup, ParquetWriter } from './parquet-writer.ts';
 
 const defaultRowGroupBytes = 32 << 20;
@@ -16,7 +17,7 @@ export async function parquetFormat(
   maxFileBytes = unlimited,
 ): Promise<Format> {
   const codec = await loadCodec(settings.codec, settings.level);
-  const buffers = new PageBuffers();
+  const memory = new PageMemory();
   const rowGroupBytes = settings.rowGroupBytes ?? (settings.rowGroupRows ? unlimited : defaultRowGroupBytes);
   const setup: ParquetSetup = {
     encoders: fields.map((field) => new ChunkEncoder(field, codec.windowBytes)),
@@ -24,13 +25,12 @@ export async function parquetFormat(
     // Only the open group's size is a guess, so this bounds how far a file can miss its cap.
     rowGroupBytes: Math.min(rowGroupBytes, maxFileBytes / 4),
     rowGroupRows: settings.rowGroupRows ?? unlimited,
-    newCompressor: () => new PageCompressor(codec, buffers),
   };
   return {
     startPart(sink) {
       // An abandoned part leaves its last rows behind.
       for (const encoder of setup.encoders) encoder.clear();
-      return new ParquetWriter(setup, sink);
+      return new ParquetWriter(setup, new PageCompressor(codec, memory), sink);
     },
   };
 }

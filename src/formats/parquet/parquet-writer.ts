@@ -12,49 +12,66 @@ export interface ParquetSetup {
   footer: FooterTemplate;
   rowGroupBytes: number;
   rowGroupRows: number;
-  newCompressor(): PageCompressor;
 }
 
-/** Gathers batches into row groups. The source waits while a group is written, so only one is ever in memory. */
+/** A row group goes to the sink in writes of about this size, so that the source is read in between. */
+const writeBytes = 1 << 20;
+
+/**
+ * Gathers batches into row groups, and writes each when it is full. The next group fills no faster than the last is
+ * written, and takes over its memory, so together they need no more than one does.
+ */
 export class ParquetWriter implements PartWriter {
   private readonly setup: ParquetSetup;
+  private readonly compressor: PageCompressor;
   private readonly sink: ByteSink;
   private readonly queue = new SinkQueue();
   private readonly footer: Footer;
-  private compressor: PageCompressor;
-  /** Bytes that go out with the next write: a small file then takes only one. */
-  private readonly unsent: Uint8Array[] = [magic];
+  /** Goes out with the first write: a small file then takes only one. */
+  private readonly opening = [magic];
   private groupRows = 0;
   private groupWeight = 0;
-  private unwrittenWeight = 0;
+  /** The weight of the rows that are in no row group of the footer yet. */
+  private unmeasuredWeight = 0;
   /** What the last row group came to, for each byte of its weight. */
   private ratio = 1;
+  /** Set when a group ends; resolves when its size is known. */
+  private measuring: Promise<void> | undefined;
+  /** The latest write to the sink, and the weight of its row group that went before it. */
+  private sending: { done: Promise<void>; sentWeight: number } | undefined;
 
-  constructor(setup: ParquetSetup, sink: ByteSink) {
+  constructor(setup: ParquetSetup, compressor: PageCompressor, sink: ByteSink) {
     this.setup = setup;
+    this.compressor = compressor;
     this.sink = sink;
     this.footer = new Footer(setup.footer);
-    this.compressor = setup.newCompressor();
   }
 
   /** Ignores the pages of an open group, even finished ones, so that where a file ends never depends on timing. */
   get size(): number {
-    return this.footer.offset + Math.round(this.unwrittenWeight * this.ratio) + this.footer.size;
+    return this.footer.offset + Math.round(this.unmeasuredWeight * this.ratio) + this.footer.size;
   }
 
   write(batch: Batch): Promise<void> | undefined {
     if (this.groupRows + batch.rows > this.setup.rowGroupRows) this.addInPieces(batch);
     else if (batch.rows > 0) this.add(batch);
-    return this.queue.backlog?.then(() => this.compressor.backPressure()) ?? this.compressor.backPressure();
+    return this.backPressure();
   }
 
   finish(): Promise<void> {
     if (this.groupRows > 0) return this.endRowGroup(true);
-    return this.queue.add(() => this.sink.write([...this.unsent, this.footer.encode()]));
+    return this.queue.add(() => this.send([], true));
   }
 
   abandon(): Promise<void> {
     return this.queue.abandon();
+  }
+
+  private backPressure(): Promise<void> | undefined {
+    const { measuring, sending } = this;
+    this.measuring = undefined;
+    const sinkBacklog = sending && this.groupWeight > sending.sentWeight ? sending.done : undefined;
+    return (measuring ?? sinkBacklog ?? this.compressor.backlog)?.then(() => this.backPressure());
   }
 
   private add({ rows, columns }: Batch): void {
@@ -64,7 +81,7 @@ export class ParquetWriter implements PartWriter {
       encoder.add(columns[index] as Column, this.compressor);
     this.groupRows += rows;
     this.groupWeight += weight;
-    this.unwrittenWeight += weight;
+    this.unmeasuredWeight += weight;
   }
 
   private addInPieces(batch: Batch): void {
@@ -88,19 +105,35 @@ export class ParquetWriter implements PartWriter {
   private endRowGroup(last: boolean): Promise<void> {
     const { compressor, footer, groupRows, groupWeight } = this;
     const chunks = this.setup.encoders.map((encoder) => encoder.end(compressor));
-    this.compressor = this.setup.newCompressor();
     this.groupRows = this.groupWeight = 0;
-    return this.queue.add(async () => {
+    this.measuring = this.queue.add(async () => {
       await compressor.drain();
       const start = footer.offset;
       footer.addRowGroup(chunks, groupRows);
       this.ratio = (footer.offset - start) / groupWeight;
-      this.unwrittenWeight -= groupWeight;
-      const pieces = this.unsent.splice(0);
-      for (const { pages } of chunks) for (const page of pages) pieces.push(...page.stored);
-      if (last) pieces.push(footer.encode());
-      await this.sink.write(pieces);
-      compressor.release();
+      this.unmeasuredWeight -= groupWeight;
     });
+    return this.queue.add(() =>
+      this.send(
+        chunks.flatMap(({ pages }) => pages.flatMap(({ stored }) => stored)),
+        last,
+      ),
+    );
+  }
+
+  private async send(pieces: readonly Uint8Array[], last: boolean): Promise<void> {
+    let sent = 0;
+    let next = 0;
+    do {
+      const first = next;
+      const sentWeight = sent / this.ratio;
+      for (const end = sent + writeBytes; next < pieces.length && sent < end; next++) sent += pieces[next]?.length ?? 0;
+      const run = pieces.slice(first, next);
+      const closing = last && next === pieces.length ? [this.footer.encode()] : [];
+      this.sending = { done: this.sink.write([...this.opening.splice(0), ...run, ...closing]), sentWeight };
+      await this.sending.done;
+      this.sending = undefined;
+      this.compressor.memory.release(run);
+    } while (next < pieces.length && !this.queue.abandoned);
   }
 }
