@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { userInfo } from 'node:os';
 import type { Duplex } from 'node:stream';
 import type { ConnectionOptions } from 'node:tls';
-import pg from 'pg';
+import type pg from 'pg';
 import { serialize } from 'pg-protocol';
 import type { Host } from '../../config/address.ts';
 import { formatHost } from '../../config/connection-url.ts';
@@ -39,11 +39,12 @@ export async function openLink({ settings, log, signal }: SourceOptions): Promis
   const endpoint = resolveEndpoint(settings);
   const ignored = Object.keys(endpoint.parameters).filter((name) => !knownParameters.test(name));
   if (ignored.length > 0) log('warn', `These parameters of the source URL have no effect: ${ignored.join(', ')}.`);
+  const driver = await loadDriver();
   let failure: unknown;
   for (const host of endpoint.hosts) {
     if (signal?.aborted) throw interrupted();
     try {
-      return await logIn(endpoint, host, signal);
+      return await logIn(driver, endpoint, host, signal);
     } catch (thrown) {
       failure = thrown;
     }
@@ -51,10 +52,10 @@ export async function openLink({ settings, log, signal }: SourceOptions): Promis
   throw failure;
 }
 
-async function logIn(endpoint: Endpoint, host: Host, signal?: AbortSignal): Promise<Link> {
+async function logIn(driver: typeof pg, endpoint: Endpoint, host: Host, signal?: AbortSignal): Promise<Link> {
   const config = clientConfig(endpoint, host);
   // Left alone, `pg` would add PGOPTIONS and PGREPLICATION to the start-up message.
-  const client = Object.assign(new pg.Client(config), { getStartupConf: () => startupParameters(endpoint) });
+  const client = Object.assign(new driver.Client(config), { getStartupConf: () => startupParameters(endpoint) });
   const { connection } = client;
   const status = new Map<string, string>();
   let cancelRequest: Buffer | undefined;
@@ -84,7 +85,8 @@ async function logIn(endpoint: Endpoint, host: Host, signal?: AbortSignal): Prom
   return {
     socket: connection.stream.removeAllListeners('data'),
     status,
-    cancel: async (deadline) => cancelRequest && sendAlone(config, cancelRequest, deadline),
+    cancel: async (deadline) =>
+      cancelRequest && sendAlone(new driver.Connection(config), config, cancelRequest, deadline),
   };
 }
 
@@ -129,8 +131,8 @@ function tlsOptions({ tls, parameters }: Endpoint, { host }: Host): ConnectionOp
 }
 
 /** Resolves when the server has acted on the request, which it shows by hanging up. */
-function sendAlone(config: pg.ClientConfig, request: Buffer, signal: AbortSignal): Promise<void> {
-  const connection = new pg.Connection(config) as Dialler;
+function sendAlone(fresh: pg.Connection, config: pg.ClientConfig, request: Buffer, signal: AbortSignal): Promise<void> {
+  const connection = fresh as Dialler;
   const { host = '', port = 0, ssl } = config;
   return new Promise((resolve) => {
     const finish = (): void => resolve(void connection.stream.destroy());
