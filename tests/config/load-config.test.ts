@@ -56,7 +56,7 @@ test('a minimal config gets every default, as plain JSON, with no warning', asyn
 });
 
 const chunks = { kind: 'chunked', size: 100_000, checkpoint: false };
-const cloud = { bucket: 'b', path: '', layout: 'flat', oneshotBudgetMb: 64 };
+const cloud = { bucket: 'b', path: '', layout: 'flat', oneshotBudgetMb: 16 };
 
 test.each<[Block, string, unknown]>([
   [{ table: 'Sales.café' }, 'relation.schema', { name: 'Sales', quoted: false }],
@@ -172,7 +172,7 @@ test.each<[Block, string, unknown]>([
   [
     { destination: { type: 'azure', bucket: 'b', account_name: 'a', sas_token_env: 'S' } },
     'destination',
-    { ...cloud, type: 'azure', accountName: 'a', credentials: { kind: 'sas', variable: 'S' } },
+    { ...cloud, type: 'azure', oneshotBudgetMb: 64, accountName: 'a', credentials: { kind: 'sas', variable: 'S' } },
   ],
 ])('an export with %j has its %s resolved', async (keys, property, value) => {
   const { exports, warnings } = await load({ export: keys });

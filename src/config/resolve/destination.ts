@@ -18,6 +18,8 @@ const keysOf: Record<Destination['type'], Key[]> = {
   azure: [...cloudKeys, 'account_name', 'account_key_env', 'sas_token_env'],
 };
 const storeKeys = [...new Set(Object.values(keysOf).flat())];
+/** Holding a part costs memory and delays its upload. Only Azure gives something for it: the MD5 of the file. */
+const defaultBudgetsMb = { s3: 16, gcs: 16, azure: 64 };
 
 export function resolveDestination(written: WrittenDestination, place: Place, directory: string): Destination {
   const { type, layout } = written;
@@ -27,7 +29,7 @@ export function resolveDestination(written: WrittenDestination, place: Place, di
   if (type === 'stdout') return { type, path: '', layout: 'flat' };
   if (type === 'local') return { type, path: localPath(written, place), layout };
 
-  const { bucket, prefix = '', endpoint, oneshot_budget_mb: oneshotBudgetMb = 64 } = written;
+  const { bucket, prefix = '', endpoint, oneshot_budget_mb: oneshotBudgetMb = defaultBudgetsMb[type] } = written;
   if (bucket === undefined)
     throw place.error('CONFIG_DESTINATION_SETTING_MISSING', `\`type: ${type}\` needs \`bucket\`.`);
   if (/[/\\]/.test(bucket)) {

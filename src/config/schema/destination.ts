@@ -15,7 +15,7 @@ export const destinationSchema = block({
   allow_anonymous: optional(flag, '`s3`, `gcs`, `azure`: sends no credentials.'),
   oneshot_budget_mb: optional(
     integer(0),
-    '`s3`, `gcs`, `azure`: memory for single-request uploads; larger parts stream. 64 unless set.',
+    '`s3`, `gcs`, `azure`: memory for single-request uploads; larger parts stream. 16 unless set; 64 on `azure`.',
   ),
   region: optional(name, '`s3`: the region.'),
   access_key_env: optional(name, '`s3`: the variable that holds the access key id.'),
