@@ -6,6 +6,8 @@ import { openState } from '../../src/state/open-state.ts';
 import type { Answer, Errand } from './other-process.ts';
 
 const NOBODY = 65534;
+/** A connection that is collected gives up its locks. */
+const kept: unknown[] = [];
 
 function useUpDescriptors(spare: number): void {
   const opened: number[] = [];
@@ -21,6 +23,7 @@ async function perform(errand: Errand): Promise<Answer> {
   if (errand.spareDescriptors !== undefined) useUpDescriptors(errand.spareDescriptors);
   const logged: string[] = [];
   const state = await openState({ ...errand, log: (_, message) => logged.push(message) });
+  kept.push(state);
   const lease = errand.lease === undefined ? undefined : await state.tryLease(errand.lease, 'source');
   lease?.lost.addEventListener('abort', () => process.send?.({ error: lease.lost.reason.toJSON() }));
   return { logged, leased: lease !== undefined, rows: errand.query ? await state.query([errand.query]) : [] };
