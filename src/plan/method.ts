@@ -142,8 +142,8 @@ function checkPagingKey(shape: Shape, columns: readonly string[]): void {
 }
 
 function checkOrdered(shape: Shape, column: string, setting: string): void {
-  const { sourceType } = findColumn(shape, column, setting);
-  if (sourceType.kind !== 'json' && sourceType.kind !== 'list') return;
+  const { sourceType, unordered } = findColumn(shape, column, setting);
+  if (!unordered && sourceType.kind !== 'json' && sourceType.kind !== 'list') return;
   throw new RivetError(
     'CONFIG_MODE_SETTING_INVALID',
     `\`${setting}\` names '${column}', and ${typeName(sourceType)} values have no order to follow. Name another column.`,

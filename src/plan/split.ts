@@ -1,5 +1,6 @@
 import type { Log } from '../log/log.ts';
 import type { Shape, Source, Term } from '../sources/source.ts';
+import { findColumn } from './find-column.ts';
 import type { Scope, Slice, Work } from './plan.ts';
 
 /** More slices than workers, so that a slow slice does not leave the others idle at the end. */
@@ -20,7 +21,8 @@ export async function splitForSpeed(
   if (rows && rows <= fewestRows) return [whole];
 
   const count = parallel * slicesPerWorker;
-  const terms = shape.keys[0]?.columns.map((column) => ({ column }));
+  const ordered = (column: string): boolean => !findColumn(shape, column, 'parallel').unordered;
+  const terms = shape.keys.find((key) => key.columns.every(ordered))?.columns.map((column) => ({ column }));
   if (terms) {
     const last = await source.edge({ shape, where }, terms, 'highest');
     const size = rows ? Math.max(Math.ceil(rows / count), fewestRows) : rowsWhenUnknown;

@@ -31,6 +31,8 @@ export interface SourceColumn {
   sourceType: ColumnType;
   /** False only when the catalog rules out NULL in every row that the relation yields. */
   nullable: boolean;
+  /** The source sorts it in one order and compares it in another, so it can bound nothing. */
+  unordered?: boolean;
 }
 
 /** What a relation yields. Plain JSON: any connection to the same source can read with it. */

@@ -105,7 +105,7 @@ export function keyForm(shape: Shape, { column, fallback }: Term): KeyForm {
 }
 
 function columnForm(shape: Shape, name: string): KeyForm {
-  const { sourceType, field } = columnNamed(shape, name);
+  const { sourceType } = columnNamed(shape, name);
   switch (sourceType.kind) {
     case 'float32':
     case 'float64':
@@ -117,16 +117,11 @@ function columnForm(shape: Shape, name: string): KeyForm {
     case 'string':
     case 'text':
     case 'uuid':
+    case 'enum':
+    case 'json':
       return 'text';
     case 'binary':
       return 'bytes';
-    case 'enum':
-    case 'json':
-      throw new RivetError(
-        'PLAN_CHUNK_KEY_UNUSABLE',
-        `Column "${name}" cannot be a key or a cursor: the server sorts ${field.nativeType} values in one order and ` +
-          'compares them in another. Choose another column, or cast it to CHAR in a query.',
-      );
     default:
       return 'exact';
   }

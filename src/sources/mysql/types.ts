@@ -18,12 +18,13 @@ export function mapColumn(stored: StoredColumn, declared: ColumnType | undefined
   const sourceType = ownType(stored);
   const type = declared ?? sourceType;
   const field = { name, type, nativeType: nativeName(stored), fidelity: fidelityOf(type) };
+  const traits = { sourceType, nullable: !notNull, unordered: sourceType.kind === 'enum' };
   const form = declared ? undefined : unmappedForm(stored);
-  if (form === undefined) return { field, sourceType, nullable: !notNull };
+  if (form === undefined) return { field, ...traits };
   const warning =
     `Column "${name}" has type ${field.nativeType}, and is written as ${form}. ` +
     `Declare it as \`${type.kind === 'binary' ? 'binary' : 'text'}\` under \`columns\` to confirm.`;
-  return { field: { ...field, fidelity: 'unsupported', warning }, sourceType, nullable: !notNull };
+  return { field: { ...field, fidelity: 'unsupported', warning }, ...traits };
 }
 
 export function ownType(column: ColumnDefinition): ScalarType {

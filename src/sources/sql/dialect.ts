@@ -11,7 +11,7 @@ export interface Dialect {
   bound(value: string, shape: Shape, term: Term): string;
   /** An expression that has the term's type, as what the engine turns into one value of a `Key`. */
   keyText(expression: string, shape: Shape, term: Term): string;
-  /** The term's expression, where the engine would compare the plain one wrongly. It may refuse the term. */
+  /** The term's expression, where the engine would compare the plain one wrongly. */
   term?(shape: Shape, term: Term): string | undefined;
   /** A literal below all of the term's other values that is read as NULL, and so selected as one: a zero date. */
   readAsNull?(shape: Shape, term: Term): string | undefined;
