@@ -1,5 +1,6 @@
 // A `columns:` override as a second step: the source decodes its own type, and each batch is then converted.
 import type { Column } from './column.ts';
+import { shortestFloat32 } from './text/shortest-float32.ts';
 import type { ColumnType } from './types.ts';
 import { UnfitValue } from './unfit-value.ts';
 
@@ -45,6 +46,9 @@ function valueConverter(from: ColumnType, to: ColumnType): ConvertValue | undefi
     case 'float64':
       if (from.kind === 'float32' || from.kind === 'float64') return floatToFloat;
       return fromScale?.measures === 'number' && fromScale.units === 1n ? integerToFloat : undefined;
+    case 'string':
+    case 'text':
+      return from.kind === 'float32' || from.kind === 'float64' ? floatToText : undefined;
     case 'uuid':
       return fromText ? textToUuid : from.kind === 'binary' ? bytesToUuid : undefined;
     case 'json':
@@ -113,6 +117,12 @@ function floatToFloat(from: Column, at: number, to: Column): void {
   if (!Object.is(writeFloat(to, value), value)) throw new UnfitValue('a number with more digits');
 }
 
+/** The shortest digits that read back as the same float. */
+function floatToText({ view, width }: Column, at: number, to: Column): void {
+  const value = width === 4 ? shortestFloat32(view.getFloat32(at, true)) : view.getFloat64(at, true);
+  appendBytes(Buffer.from(Object.is(value, -0) ? '-0' : String(value)), to);
+}
+
 function integerToFloat(from: Column, at: number, to: Column): void {
   const value = readInteger(from, at);
   const written = writeFloat(to, Number(value));
@@ -148,7 +158,11 @@ function textToJson(from: Column, at: number, to: Column): void {
 }
 
 function copyBytes(from: Column, at: number, to: Column): void {
-  const bytes = bytesAt(from, at);
+  appendBytes(bytesAt(from, at), to);
+}
+
+function appendBytes(bytes: Buffer, to: Column): void {
+  to.reserve(0, 4 + bytes.length);
   to.view.setInt32(to.size, bytes.length, true);
   to.data.set(bytes, to.size + 4);
   to.size += 4 + bytes.length;

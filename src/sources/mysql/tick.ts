@@ -28,13 +28,14 @@ export function clockSql(decimals: number, offset = '+00:00', format = timestamp
   return `SELECT DATE_FORMAT(CONVERT_TZ(NOW(${decimals}), '+00:00', '${offset}'), '${format}')`;
 }
 
+/** In whole seconds, because a plain NOW() has no fraction, however fine the column is. */
 async function clockTick(session: Session, shape: Shape, name: string): Promise<string> {
-  const { type, decimals } = storedColumn(shape, name);
+  const { type } = storedColumn(shape, name);
   if (type !== 'timestamp' && type !== 'datetime' && type !== 'date') {
     throw unsettled(name, 'it is not a date, a timestamp or the AUTO_INCREMENT column of the one table that is read');
   }
   const offset = type === 'timestamp' ? undefined : await writersOffset(session, name);
-  return (await session.query(clockSql(decimals, offset, type === 'date' ? '%Y-%m-%d' : undefined)))[0]?.[0] ?? '';
+  return (await session.query(clockSql(0, offset, type === 'date' ? '%Y-%m-%d' : undefined)))[0]?.[0] ?? '';
 }
 
 /** A column without a zone is stamped in the writer's, which starts as the server's. */

@@ -114,13 +114,12 @@ export function selectAs(column: string, stored: StoredColumn, type: ColumnType)
   switch (ownType(stored).kind) {
     case 'binary':
       return unmappedForm(stored) && `HEX(${column})`;
+    // The server's own text for a float would be rounded.
+    case 'float32':
+    case 'float64':
     case 'string':
     case 'json':
       return undefined;
-    case 'float32':
-    case 'float64':
-      // As a double, because a FLOAT is printed with six digits.
-      return `CAST(${column} + 0E0 AS CHAR)`;
     case 'time':
       return `CAST(CAST(${column} AS TIME(6)) AS CHAR)`;
     default:

@@ -4,9 +4,10 @@ import type { CommitWatch, OpenTransaction } from '../../../src/sources/source.t
 import { Random } from '../../harness/random.ts';
 import { mariadb } from '../../stand/mariadb.ts';
 import { type MysqlDatabase, mysql } from '../../stand/mysql.ts';
+import { table } from '../conformance-reads.ts';
 import { delivered, exporting, MYSQL_SERVERS, openAt, PATIENTLY, running, seeded, sessionOf } from './fixture.ts';
 
-const TABLE = `CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, k int, local datetime DEFAULT NOW(),
+const SCHEMA = `CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, k int, local datetime DEFAULT NOW(),
   at timestamp NOT NULL DEFAULT NOW(), KEY (at))`;
 const settled = (column: string): object => ({ mode: 'incremental', cursor_column: column, settle: 'auto' });
 
@@ -21,7 +22,7 @@ async function workOf(watch: CommitWatch, session: { threadId: number }): Promis
 
 describe.each(MYSQL_SERVERS)('$name', ({ server }) => {
   test('a statement that waits for a lock stays open through its transaction, and no longer', async () => {
-    const database = await seeded(server, TABLE);
+    const database = await seeded(server, SCHEMA);
     const [watch, locker, writer] = await Promise.all([watchOf(database), sessionOf(database), sessionOf(database)]);
     await locker.query('LOCK TABLES t WRITE');
     await writer.query('SET autocommit = 0');
@@ -39,14 +40,14 @@ describe.each(MYSQL_SERVERS)('$name', ({ server }) => {
     ['BEGIN', 1],
     ['START TRANSACTION READ ONLY', 0],
   ])('%s counts as %i open transactions before any write', async (begin, count) => {
-    const database = await seeded(server, TABLE);
+    const database = await seeded(server, SCHEMA);
     const [watch, session] = await Promise.all([watchOf(database), sessionOf(database)]);
     await session.query(`${begin}; SELECT 1`);
     expect(await workOf(watch, session)).toHaveLength(count);
   });
 
   test.each(["'text', 'branch'", "X'00ab'"])('XA transaction %s stays open while it is prepared', async (xid) => {
-    const database = await seeded(server, TABLE);
+    const database = await seeded(server, SCHEMA);
     const [watch, writer] = await Promise.all([watchOf(database), sessionOf(database)]);
     await writer.query(`XA START ${xid}; INSERT INTO t VALUES ()`);
     const listed = await workOf(watch, writer);
@@ -56,8 +57,14 @@ describe.each(MYSQL_SERVERS)('$name', ({ server }) => {
     expect([whilePrepared.length, await watch.stillOpen(listed)]).toEqual([1, []]);
   });
 
+  test('the tick of a fine column is a whole second, as NOW() is', async () => {
+    const source = await openAt((await seeded(server, 'CREATE TABLE t (at timestamp(6))')).url);
+    const tick = await source.commits?.currentTick(await source.describe(table('t'), []), { column: 'at' });
+    expect(tick).toMatch(/\.000000$/);
+  });
+
   test.each(['id', 'at', 'local'])('settle: auto on %s delivers each row once under slow writers', async (column) => {
-    const database = await seeded(server, TABLE);
+    const database = await seeded(server, SCHEMA);
     const project = exporting(database, settled(column));
     let writing = true;
     const writers = [0, 1, 2].map(async (writer) => {
@@ -87,11 +94,11 @@ test.each([
   ['MariaDB', mariadb, 'at', 'MariaDB'],
   ['an integer that the server does not assign', mysql, 'k', 'AUTO_INCREMENT'],
 ])('settle: auto is refused on %s', async (_, server, column, reason) => {
-  expect(await exporting(await seeded(server, TABLE), settled(column)).run()).toMatchObject(refusal(reason));
+  expect(await exporting(await seeded(server, SCHEMA), settled(column)).run()).toMatchObject(refusal(reason));
 });
 
 test('settle: auto is refused until the user has both privileges', async () => {
-  const database = await seeded(mysql, `${TABLE}; INSERT INTO t VALUES ()`);
+  const database = await seeded(mysql, `${SCHEMA}; INSERT INTO t VALUES ()`);
   const user = database.name;
   await database.query(`CREATE USER ${user}; GRANT SELECT ON t TO ${user}`);
   const project = exporting({ url: database.url.replace('root', user) }, settled('id'));

@@ -151,9 +151,12 @@ describe.each(SERVERS)('$name, with a hostile time zone and sql_mode', ({ server
       `CREATE TABLE t (id int PRIMARY KEY, ${columns.map(({ name, type }) => `${name} ${type}`)});
        INSERT INTO t VALUES ${Array.from({ length: ROWS }, (_, row) => rowSql(row))}`,
     );
-    // Sorting sends every value through the server's sort buffer, and grouping through a temporary table.
-    const sorted = { query: 'SELECT DISTINCT t.* FROM t, t AS twice WHERE twice.id < 2 ORDER BY t.id + 0' };
-    const exports = { out: {}, cells: { format: 'csv' }, sorted: { ...sorted, format: 'csv' } };
+    const exports = {
+      out: {},
+      cells: { format: 'csv' },
+      grouped: { query: 'SELECT DISTINCT t.* FROM t, t AS twice WHERE twice.id < 2', format: 'csv' },
+      sorted: { query: 'SELECT id FROM t ORDER BY -id', format: 'csv' },
+    };
     project = new Project(configFor(database.url, exports));
     await project.runOk([], { env: { TZ: 'Pacific/Chatham' } });
     cells = await csvRows(project, 'cells');
@@ -173,7 +176,8 @@ describe.each(SERVERS)('$name, with a hostile time zone and sql_mode', ({ server
     expect(rows.map(({ value }) => comparable(column, value))).toEqual(expected);
   });
 
-  test("a query's values and order survive a temporary table and a sort", async () => {
-    expect(await csvRows(project, 'sorted')).toEqual(cells);
+  test("a query's values survive a temporary table, and its ORDER BY holds", async () => {
+    expect((await csvRows(project, 'grouped')).sort((a, b) => Number(a.id) - Number(b.id))).toEqual(cells);
+    expect(await csvRows(project, 'sorted')).toEqual(cells.map(({ id }) => ({ id })).reverse());
   });
 });
