@@ -13,6 +13,8 @@ export interface RunOptions {
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** By default the project's folder. */
   readonly cwd?: string;
+  /** Another build's `rivet.js`. */
+  readonly cli?: string;
   /** Flags for Node itself, such as `--import`. */
   readonly nodeArgs?: readonly string[];
   /** A write past this many bytes of any one file fails with EFBIG. */
@@ -112,7 +114,7 @@ export class Project {
 
   /** Starts `rivet <args>` and returns at once, for tests that signal it. */
   spawn(args: readonly string[], options: RunOptions = {}): Running {
-    const node = [...(options.nodeArgs ?? []), CLI, ...args];
+    const node = [...(options.nodeArgs ?? []), options.cli ?? CLI, ...args];
     const settings = { cwd: options.cwd ?? this.folder, env: { ...bareEnvironment(this.folder), ...options.env } };
     const blocks = options.fileSizeLimit === undefined ? undefined : Math.ceil(options.fileSizeLimit / 512);
     const child =

@@ -1,0 +1,61 @@
+import { symlinkSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { bundle } from '../../scripts/bundle.js';
+import type { Outcome, Project, Running, RunOptions } from '../harness/project.ts';
+import { defineServer } from '../stand/server.ts';
+import type { Fault } from './fault.ts';
+
+const here = import.meta.dirname;
+
+/** The product as it ships, but with every store and state call passing through `intercept`. Gives its folder. */
+export const faultyBuild = defineServer('faulty-build', async ({ folder }) => {
+  const faults = {
+    name: 'faults',
+    setup(build) {
+      build.onResolve({ filter: /\/open-(?:store|state)\.ts$/ }, ({ path, importer }) =>
+        importer.startsWith(here) ? undefined : { path: join(here, basename(path).replace('open-', 'faulty-')) },
+      );
+    },
+  };
+  // Under node_modules, so that the test runner imports it as it is.
+  const outdir = join(folder, 'build/node_modules/faulty');
+  await bundle({ outdir, commit: 'faulty', plugins: [faults] });
+  writeFileSync(join(outdir, 'package.json'), '{"type":"module"}');
+  symlinkSync(join(here, '../../node_modules'), join(folder, 'node_modules'));
+  return outdir;
+});
+
+/** Starts `rivet run` with a fault armed. */
+export async function startFaulty(project: Project, fault: Fault, options: RunOptions = {}): Promise<Running> {
+  const cli = join(await faultyBuild(), 'rivet.js');
+  const env = { ...options.env, FAULT: JSON.stringify(fault) };
+  return project.spawn(['run', '-c', 'rivet.yaml'], { ...options, cli, env });
+}
+
+export async function runFaulty(project: Project, fault: Fault, options?: RunOptions): Promise<Outcome> {
+  return (await startFaulty(project, fault, options)).ended;
+}
+
+/** Runs until just before the `nth` call that matches, and is killed there. */
+export async function crashAt(project: Project, pattern: string, nth = 1, options?: RunOptions): Promise<void> {
+  const outcome = await runFaulty(project, { way: 'death', pattern, nth }, options);
+  if (outcome.signal !== 'SIGKILL') throw new Error(`the run never reached ${pattern} #${nth}\n${outcome.stderr}`);
+}
+
+/** Runs until just before the `nth` call that matches, and is stopped there until `wake`. */
+export async function pauseAt(project: Project, pattern: string, nth = 1, options?: RunOptions) {
+  const { child, ended } = await startFaulty(project, { way: 'pause', pattern, nth }, options);
+  await new Promise((paused, failed) => {
+    child.stderr?.on('data', (chunk) => `${chunk}`.includes('pause at') && paused(undefined));
+    ended.then(({ stderr }) => failed(new Error(`the run never reached ${pattern} #${nth}\n${stderr}`)));
+  });
+  return {
+    child,
+    ended,
+    wake(): Promise<Outcome> {
+      // The first SIGCONT may overtake the SIGSTOP.
+      const timer = setInterval(() => child.kill('SIGCONT'), 20);
+      return ended.finally(() => clearInterval(timer));
+    },
+  };
+}
