@@ -9,6 +9,7 @@ import type { RowReceiver } from './session.ts';
 /** Each column passes over a run of rows in turn, so the run must fit the CPU's cache. */
 const runBytes = 48 * 1024;
 const runRows = 1024;
+const averagedBytes = 256 * 1024;
 /** The header and the count of cells. */
 const firstCell = headerBytes + 2;
 
@@ -19,7 +20,7 @@ export class RowBatcher {
   readonly #cursors = new Int32Array(runRows);
   #rows = 0;
   #bytes = 0;
-  /** The wire bytes of a row in the latest run, once there has been one. */
+  /** The wire bytes of a row, as a moving average, once there has been one. */
   rowBytes: number | undefined;
 
   constructor(shape: Shape, maxValueMb: number) {
@@ -83,8 +84,13 @@ export class RowBatcher {
     inbox.start = at;
     this.#rows += rows;
     this.#bytes += at - start;
-    this.rowBytes = (at - start) / rows;
+    this.#measure(rows, at - start);
     return rows;
+  }
+
+  #measure(rows: number, bytes: number): void {
+    const earlierRows = averagedBytes / (this.rowBytes ?? bytes / rows);
+    this.rowBytes = (averagedBytes + bytes) / (earlierRows + rows);
   }
 
   /** Refuses an oversized value as soon as its length arrives, before it fills memory. */

@@ -8,26 +8,28 @@ import { UnfitValue } from '../../../columns/unfit-value.ts';
 const negative = 0x4000;
 
 export function numeric(precision: number, scale: number): Decode {
+  const wholeDigits = precision - scale;
   const fractionDigits = Math.ceil(scale / 4);
   /** The last base-10,000 digit may reach past the scale by this factor. */
   const excess = 10 ** (fractionDigits * 4 - scale);
+  const lastBase = 10_000 / excess;
   return ({ view, starts, count }, column) => {
     for (let i = 0; i < count; i++) {
       const at = starts[i] as number;
+      const digits = view.getUint16(at);
       const weight = view.getInt16(at + 2);
       const sign = view.getUint16(at + 4);
-      const last = weight + fractionDigits;
       if (sign > negative) throw new UnfitValue('a number that is not finite');
-      if (view.getUint16(at) > 0) {
-        if (weight * 4 + decimalDigits(view.getUint16(at + 8)) > precision - scale)
-          throw new UnfitValue('a larger number');
-        if (view.getUint16(at) > last + 1 || digit(view, at, last) % excess !== 0) {
-          throw new UnfitValue('a number with more fraction digits');
-        }
+      const last = weight + fractionDigits;
+      const lastDigit = digits > 0 && digits > last ? view.getUint16(at + 6 + digits * 2) : 0;
+      const kept = (lastDigit / excess) | 0;
+      if (digits > 0) {
+        if (weight * 4 + decimalDigits(view.getUint16(at + 8)) > wholeDigits) throw new UnfitValue('a larger number');
+        if (digits > last + 1 || kept * excess !== lastDigit) throw new UnfitValue('a number with a finer fraction');
       }
       let value = 0;
-      for (let k = 0; k < last; k++) value = value * 10_000 + digit(view, at, k);
-      value = value * (10_000 / excess) + digit(view, at, last) / excess;
+      for (let k = 0; k < last; k++) value = value * 10_000 + (k < digits ? view.getUint16(at + 8 + k * 2) : 0);
+      value = value * lastBase + kept;
       if (value <= Number.MAX_SAFE_INTEGER) writeSmall(column, sign === negative ? -value : value);
       else writeDigits(column, view, at, last, excess);
       column.size += column.width;
@@ -36,7 +38,7 @@ export function numeric(precision: number, scale: number): Decode {
 }
 
 function digit(view: DataView, at: number, index: number): number {
-  return index >= 0 && index < view.getUint16(at) ? view.getUint16(at + 8 + index * 2) : 0;
+  return index < view.getUint16(at) ? view.getUint16(at + 8 + index * 2) : 0;
 }
 
 function decimalDigits(value: number): number {
