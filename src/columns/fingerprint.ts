@@ -1,9 +1,9 @@
-import { xxh3 as native } from '@node-rs/xxhash';
+import { nativeXxh3 } from './hash/library.ts';
 import type { ColumnType, Field } from './types.ts';
 
 /** The XXH3-64 of the bytes, as manifests spell it. */
 export function xxh3(bytes: Uint8Array | string): string {
-  return `xxh3:${native.xxh64(bytes).toString(16).padStart(16, '0')}`;
+  return `xxh3:${nativeXxh3.xxh64(bytes).toString(16).padStart(16, '0')}`;
 }
 
 /** Identifies the names and types of the data columns, whatever their order. */

@@ -1,7 +1,8 @@
 // XXH3 with seed 0, for the short inputs that come once per row or value. The library hashes the other lengths: a call
 // into it, with the BigInt that it returns, costs several times what hashing a short input here does.
-import { xxh3 as native } from '@node-rs/xxhash';
+
 import type { ByteBuffer } from '../byte-buffer.ts';
+import { nativeXxh3 } from './library.ts';
 import { Uint64 } from './uint64.ts';
 
 const secretBytes = Buffer.from(
@@ -25,7 +26,7 @@ const right = new Uint64();
 /** XXH3-64. The result lasts until the next hash. */
 export function hash64(input: ByteBuffer): Uint64 {
   const { view, size } = input;
-  if (size === 0 || size > 128) return hash.setBigInt(native.xxh64(input.contents()));
+  if (size === 0 || size > 128) return hash.setBigInt(nativeXxh3.xxh64(input.contents()));
   if (size <= 3) return hashUpTo3(view, size);
   if (size <= 8) return hashUpTo8(view, size);
   if (size <= 16) return hashUpTo16(view, size);
@@ -40,7 +41,7 @@ export function hash64(input: ByteBuffer): Uint64 {
 /** The low 64 bits of XXH3-128. The result lasts until the next hash. */
 export function hash128Low(input: ByteBuffer): Uint64 {
   const { view, size } = input;
-  if (size <= 16 || size > 240) return hash.setBigInt(native.xxh128(input.contents()));
+  if (size <= 16 || size > 240) return hash.setBigInt(nativeXxh3.xxh128(input.contents()));
   hash.set(0, size).multiply(prime1);
   otherLane.set(0, 0);
   if (size <= 128) {

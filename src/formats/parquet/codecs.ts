@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
 import type { Codec } from '../../config/settings.ts';
 
@@ -11,16 +12,19 @@ export interface PageCodec {
   compress?(page: Buffer): Promise<Uint8Array>;
 }
 
-export async function loadCodec(codec: Codec, level: number | undefined): Promise<PageCodec> {
+/** To import a CommonJS package, Node first scans its source, which delays every run. */
+const load = createRequire(import.meta.url);
+
+export function loadCodec(codec: Codec, level: number | undefined): PageCodec {
   switch (codec) {
     case 'none':
       return { id: 0, compressSync: (page) => page };
     case 'snappy': {
-      const { compress, compressSync } = await import('snappy');
+      const { compress, compressSync }: typeof import('snappy') = load('snappy');
       return { id: 1, compress, compressSync };
     }
     case 'gzip': {
-      const { gzip, gzipSync } = await import('node:zlib');
+      const { gzip, gzipSync }: typeof import('node:zlib') = load('node:zlib');
       const options = { level: level ?? 6, chunkSize: 64 << 10 };
       return {
         id: 2,
@@ -29,7 +33,8 @@ export async function loadCodec(codec: Codec, level: number | undefined): Promis
       };
     }
     case 'zstd': {
-      const encoder = new (await import('@toondepauw/node-zstd')).Encoder(level ?? 3);
+      const { Encoder }: typeof import('@toondepauw/node-zstd') = load('@toondepauw/node-zstd');
+      const encoder = new Encoder(level ?? 3);
       return {
         id: 6,
         windowBytes: (256 << 10) << Math.min(level ?? 3, 3),
@@ -38,7 +43,7 @@ export async function loadCodec(codec: Codec, level: number | undefined): Promis
       };
     }
     case 'lz4': {
-      const { compress, compressSync } = await import('lz4-napi');
+      const { compress, compressSync }: typeof import('lz4-napi') = load('lz4-napi');
       // The library puts the page's length before the block; LZ4_RAW is the block alone.
       return {
         id: 7,

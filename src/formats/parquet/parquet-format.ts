@@ -11,12 +11,12 @@ import { type ParquetSetup, ParquetWriter } from './parquet-writer.ts';
 const defaultRowGroupBytes = 32 << 20;
 const unlimited = Number.POSITIVE_INFINITY;
 
-export async function parquetFormat(
+export function parquetFormat(
   settings: Extract<FormatSettings, { kind: 'parquet' }>,
   fields: readonly Field[],
   maxFileBytes = unlimited,
-): Promise<Format> {
-  const codec = await loadCodec(settings.codec, settings.level);
+): Format {
+  const codec = loadCodec(settings.codec, settings.level);
   const memory = new PageMemory();
   const rowGroupBytes = settings.rowGroupBytes ?? (settings.rowGroupRows ? unlimited : defaultRowGroupBytes);
   const setup: ParquetSetup = {
