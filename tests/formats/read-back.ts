@@ -16,8 +16,8 @@ function parsed(type: ColumnType, printed: Printed): Value {
   return BigInt(printed.replace('.', ''));
 }
 
-/** For each file, the values of each column. */
-export async function readWithPyarrow(fields: readonly Field[], ...files: string[]): Promise<Value[][][]> {
+/** The values of each column of a Parquet file. */
+export async function readWithPyarrow(fields: readonly Field[], file: string): Promise<Value[][]> {
   const script = `
     def printed(array):
         if isinstance(array, pa.ExtensionArray): array = array.storage
@@ -28,11 +28,11 @@ export async function readWithPyarrow(fields: readonly Field[], ...files: string
         if pa.types.is_string(array.type): array = array.view(pa.binary())
         text = (lambda v: format(v, 'f')) if pa.types.is_decimal(array.type) else str
         return [v if v is None or isinstance(v, bytes) else text(v) for v in array.to_pylist()]
-    tables = [pq.ParquetFile(file).read() for file in args]
-    for table in tables: table.validate(full=True)
-    result = [[[v for chunk in column.chunks for v in printed(chunk)] for column in table.columns] for table in tables]`;
-  const tables = await pyarrow<Printed[][][]>(script, ...files);
-  return tables.map((table) => fields.map(({ type }, i) => (table[i] ?? []).map((value) => parsed(type, value))));
+    table = pq.ParquetFile(args[0]).read()
+    table.validate(full=True)
+    result = [[v for chunk in column.chunks for v in printed(chunk)] for column in table.columns]`;
+  const columns = await pyarrow<Printed[][]>(script, file);
+  return fields.map(({ type }, i) => (columns[i] ?? []).map((value) => parsed(type, value)));
 }
 
 /** DuckDB reads wider decimals as doubles, and zoned timestamps only to the microsecond. */

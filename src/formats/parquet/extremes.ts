@@ -1,5 +1,5 @@
 import type { Column } from '../../columns/column.ts';
-import type { ScalarType } from '../../columns/types.ts';
+import { type ScalarType, widthOf } from '../../columns/types.ts';
 
 /** Where a column's lowest and highest values start, or `undefined` if one of them has no place in the order. */
 export type FindExtremes = (values: Column) => [min: number, max: number] | undefined;
@@ -8,12 +8,13 @@ export type FindExtremes = (values: Column) => [min: number, max: number] | unde
 export const comparedBytes = 68;
 
 /** The search in the sort order that Parquet defines for the type. It needs at least one value. */
-export function extremesFinder(type: ScalarType, width: number): FindExtremes {
+export function extremesFinder(type: ScalarType): FindExtremes {
+  const width = widthOf(type);
   if (type.kind === 'bool') return booleans;
   if (type.kind === 'float32' || type.kind === 'float64') return floats;
   if (width === 4) return int32s;
   if (width === 8) return (values) => int64s(values, type.kind === 'uint64' ? signBit : 0);
-  return (values) => byteStrings(values, type.kind === 'decimal' ? 0 : signBit);
+  return (values) => byteStrings(values, type.kind === 'decimal');
 }
 
 /** Flipping it makes a signed comparison order unsigned numbers. */
@@ -85,38 +86,57 @@ const floats: FindExtremes = ({ view, size, width }) => {
   return [minAt, maxAt];
 };
 
-/** Big-endian order. `flip` applies to the first word, which is signed in a decimal. */
-function byteStrings({ view, size, width }: Column, flip: number): [number, number] {
+/** Byte by byte, unsigned but for the first byte of a `signed` value. */
+function byteStrings({ view, size, width }: Column, signed: boolean): [number, number] {
   const skip = width === 0 ? 4 : 0;
   let minLength = width || view.getInt32(0, true);
   let maxLength = minLength;
   let minAt = skip;
   let maxAt = skip;
-  for (let at = skip + minLength; at < size; ) {
-    const length = width || view.getInt32(at, true);
-    at += skip;
-    if (precedes(view, at, length, minAt, minLength, flip)) {
+  // The extremes so far first differ in the word at `fork`. Most values show there that they lie between the two.
+  let fork = 0;
+  let flip = 0;
+  let lowWord = 0;
+  let highWord = 0;
+  for (let at = skip + minLength + skip, length = 0; at <= size - width; at += length + skip) {
+    length = width || view.getInt32(at - 4, true);
+    if (length >= fork + 4 && sharedWordBytes(view, at, minAt, fork) === fork) {
+      const word = view.getInt32(at + fork) ^ flip;
+      if (word > lowWord && word < highWord) continue;
+    }
+    if (precedes(view, at, length, minAt, minLength, signed)) {
       minAt = at;
       minLength = length;
-    } else if (precedes(view, maxAt, maxLength, at, length, flip)) {
+    } else if (precedes(view, maxAt, maxLength, at, length, signed)) {
       maxAt = at;
       maxLength = length;
-    }
-    at += length;
+    } else continue;
+    fork = sharedWordBytes(view, minAt, maxAt, Math.min(minLength, maxLength, comparedBytes) & ~3);
+    flip = fork === 0 && signed ? 0 : signBit;
+    lowWord = paddedWord(view, minAt + fork, minLength - fork) ^ flip;
+    highWord = paddedWord(view, maxAt + fork, maxLength - fork) ^ flip;
   }
   return [minAt - skip, maxAt - skip];
 }
 
-function precedes(view: DataView, a: number, lengthA: number, b: number, lengthB: number, firstFlip: number): boolean {
-  const shared = Math.min(lengthA, lengthB, comparedBytes);
-  let i = 0;
-  for (let flip = firstFlip; i + 4 <= shared; i += 4, flip = signBit) {
-    const wordA = view.getInt32(a + i) ^ flip;
-    const wordB = view.getInt32(b + i) ^ flip;
-    if (wordA !== wordB) return wordA < wordB;
-  }
-  for (; i < shared; i++) {
-    const difference = view.getUint8(a + i) - view.getUint8(b + i);
+/** How many leading bytes two values share, counted in whole words up to `limit`. */
+function sharedWordBytes(view: DataView, a: number, b: number, limit: number): number {
+  let shared = 0;
+  while (shared < limit && view.getInt32(a + shared, true) === view.getInt32(b + shared, true)) shared += 4;
+  return shared;
+}
+
+function paddedWord(view: DataView, at: number, length: number): number {
+  let word = 0;
+  for (let i = 0; i < 4; i++) word = (word << 8) | (i < length ? view.getUint8(at + i) : 0);
+  return word;
+}
+
+function precedes(view: DataView, a: number, lengthA: number, b: number, lengthB: number, signed: boolean): boolean {
+  const compared = Math.min(lengthA, lengthB, comparedBytes);
+  for (let i = sharedWordBytes(view, a, b, compared & ~3); i < compared; i++) {
+    const sign = i === 0 && signed ? 0x80 : 0;
+    const difference = (view.getUint8(a + i) ^ sign) - (view.getUint8(b + i) ^ sign);
     if (difference !== 0) return difference < 0;
   }
   return lengthA < lengthB;

@@ -27,7 +27,7 @@ export class Statistics {
   constructor(type: ScalarType) {
     this.type = type;
     this.candidates = new Column(type);
-    this.findExtremes = extremesFinder(type, this.candidates.width);
+    this.findExtremes = extremesFinder(type);
   }
 
   add(values: Column): void {

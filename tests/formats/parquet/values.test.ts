@@ -22,7 +22,7 @@ import { duckdbHolds, readWithDuckdb, readWithPyarrow } from '../read-back.ts';
 import { partBytes, saved, tableFile, zstdParquet } from '../written.ts';
 
 async function expectBothReadersToAgree(table: Table, file: string): Promise<void> {
-  expect(await readWithPyarrow(fieldsOf(table), file)).toEqual([table.map(({ values }) => values)]);
+  expect(await readWithPyarrow(fieldsOf(table), file)).toEqual(table.map(({ values }) => values));
   const held = table.filter(({ field }) => duckdbHolds(field));
   expect(await readWithDuckdb(fieldsOf(held), parquet(file))).toEqual(held.map(({ values }) => values));
 }
