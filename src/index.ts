@@ -1,6 +1,10 @@
 // The library. The command line uses nothing else.
 export { acceptChange } from './commands/accept.ts';
 export type { StateChange } from './commands/change-state.ts';
+export type { Discovery } from './commands/init/discovery.ts';
+export { discover, init } from './commands/init/init.ts';
+export type { InitOptions, SurveyOptions } from './commands/init/options.ts';
+export type { NewConfig } from './commands/init/write-config.ts';
 export type { ChunkEntry, ChunkRun, CursorEntry, ProgressionEntry, RunEntry } from './commands/list-state.ts';
 export { listChunks, listCursors, listFiles, listProgression, listRuns } from './commands/list-state.ts';
 export { finishRun, vacuumState } from './commands/maintain-state.ts';

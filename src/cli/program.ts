@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { RivetError, redact } from '../index.ts';
 import { versionLine } from '../version.ts';
+import { addInitCommand } from './init.ts';
 import { addRunCommand } from './run.ts';
 import { addSchemaCommand } from './schema.ts';
 import { addStateCommand } from './state.ts';
@@ -31,6 +32,7 @@ function buildProgram(terminal: Terminal): Command {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: (text, write) => write(redact(text)) })
     .exitOverride();
+  addInitCommand(program, terminal);
   addRunCommand(program, terminal);
   addStateCommand(program, terminal);
   addSchemaCommand(program, terminal);

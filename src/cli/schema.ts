@@ -23,10 +23,12 @@ function commandReference(command: Command, parents: readonly string[]): string 
   const path = [...parents, command.name()];
   const cell = (text: string): string => text.replaceAll('|', '\\|');
   const help = command.createHelp();
-  const flags = command.options.map((option) => {
-    const required = option.mandatory ? ' (required)' : '';
-    return `| \`${cell(option.flags)}\` | ${cell(help.optionDescription(option))}${required} |\n`;
-  });
+  const flags = command.options
+    .filter(({ hidden }) => !hidden)
+    .map((option) => {
+      const required = option.mandatory ? ' (required)' : '';
+      return `| \`${cell(option.flags)}\` | ${cell(help.optionDescription(option))}${required} |\n`;
+    });
   const usage = [...path, ...command.registeredArguments.map((argument) => `<${argument.name()}>`)].join(' ');
   const table = flags.length > 0 ? `| Flag | Meaning |\n|---|---|\n${flags.join('')}\n` : '';
   const description = command

@@ -30,6 +30,11 @@ export function substitute(text: string, lookup: Lookup): string {
   return text.replace(variableReference, (_, name: string) => lookup(name));
 }
 
+/** The text that `substitute` turns back into this one: an empty reference parts each `$` from its brace. */
+export function escapeVariables(text: string): string {
+  return text.replace(variableReference, (reference) => `$\${}${reference.slice(1)}`);
+}
+
 /** As `readVariable`, and the value is masked in messages from then on. */
 export function readSecret(variable: string, options: { allowEmpty?: boolean } = {}): string {
   const value = readVariable(variable, options);

@@ -50,6 +50,10 @@ export const registry = {
   CLI_RUN_ID_UNKNOWN: ['usage', 'Take a run id from `rivet state runs`.'],
   CLI_OUTPUT_UNWRITABLE: ['environment', 'Check the path, its permissions and the free space.'],
 
+  INIT_TABLE_NOT_FOUND: ['usage', 'Check the name, its schema and the database in the URL.'],
+  INIT_NO_TABLES: ['usage', 'Check --schema, --include, --exclude and the grants of the login.'],
+  INIT_CONFIG_EXISTS: ['refusal', 'Move the file, or name another with --output.'],
+
   TYPE_UNSAFE_MAPPING: ['usage', 'Declare the named columns under `columns`, or run without --strict.'],
 
   PLAN_REJECTED: ['usage', 'Change one of the settings that the message names.'],

@@ -51,6 +51,6 @@ export function commandFor(command: string, { config, name }: Pick<ExportUnit, '
   return `rivet ${command} ${['-c', config.path, '-e', name, ...params].map(shellWord).join(' ')}`;
 }
 
-function shellWord(text: string): string {
+export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

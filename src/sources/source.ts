@@ -105,7 +105,8 @@ export interface OpenTransaction {
 export interface CommitWatch {
   /**
    * The lowest value that the server could still assign to the term in a transaction that starts now, or `undefined`
-   * for a sequence. Throws CONFIG_SOURCE_OPTION_UNSUPPORTED, naming `settle.after`, where no such promise can be made.
+   * for a sequence. Throws CONFIG_SOURCE_OPTION_UNSUPPORTED, naming `settle.after`, where no such promise can be made;
+   * that refusal leaves the connection usable.
    */
   currentTick(shape: Shape, term: Term): Promise<string | undefined>;
   /** Every transaction that may yet commit a row, prepared ones and those still to write included. */

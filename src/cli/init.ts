@@ -1,0 +1,100 @@
+import { type Command, Option } from 'commander';
+import { discover, type InitOptions, init, RivetError, type SurveyOptions } from '../index.ts';
+import { collect } from './flags.ts';
+import type { Terminal } from './terminal.ts';
+import { plural } from './units.ts';
+
+interface InitFlags extends Omit<SurveyOptions, 'source' | 'log' | 'signal'> {
+  source?: string;
+  sourceEnv?: string;
+  sourceFile?: string;
+  discover?: boolean;
+  s3Bucket?: string;
+  s3Region?: string;
+  gcsBucket?: string;
+  gcsCredentialsFile?: string;
+}
+
+const warehouseFlags = Object.entries({
+  bigquery: ['project', 'dataset'],
+  snowflake: ['connection', 'warehouse', 'database', 'schema', 'storage-integration'],
+  clickhouse: ['url', 'database', 'user'],
+}).flatMap(([warehouse, settings]) => settings.map((setting) => `--${warehouse}-${setting}`));
+
+export function addInitCommand(program: Command, terminal: Terminal): void {
+  const modes = ['full', 'incremental', 'chunked', 'time_window'];
+  const mode = option('--mode <mode>', 'read tables in this mode, whatever their size').choices(modes);
+  const tlsModes = ['disable', 'require', 'verify-ca', 'verify-full'];
+  const command = program
+    .command('init')
+    .description("write a config from a database's catalog")
+    .addHelpText('after', '\nExample:\n  rivet init --source-env DATABASE_URL --exclude "tmp_*" -o rivet.yaml')
+    .addOption(option('--source <url>', 'the connection URL; the config reads it from DATABASE_URL', 'sourceEnv'))
+    .addOption(option('--source-env <variable>', 'the variable that holds the URL', 'sourceFile'))
+    .addOption(option('--source-file <path>', 'the file that holds the URL', 'source'))
+    .addOption(option('--table <name>', 'only this table: name or schema.name', 'include', 'exclude'))
+    .option('--schema <name>', 'the schema to list; by default public, or the database in the URL')
+    .option('--include <glob>', 'only tables whose name fits, with * and ?; repeatable', collect)
+    .option('--exclude <glob>', 'not tables whose name fits; repeatable, outranks --include', collect)
+    .addOption(mode)
+    .addOption(option('--discover', 'print the tables and their candidate keys as JSON', 's3Bucket', 'gcsBucket'))
+    .option('-o, --output <path>', 'create this file, in place of printing')
+    .addOption(option('--s3-bucket <name>', 'export to this S3 bucket', 'gcsBucket'))
+    .option('--s3-region <region>', 'with --s3-bucket: its region')
+    .option('--gcs-bucket <name>', 'export to this Google Cloud Storage bucket')
+    .option('--gcs-credentials-file <path>', "with --gcs-bucket: a service account's key file")
+    .addOption(option('--tls <mode>', 'transport security; needed for a remote host').choices(tlsModes))
+    .option('--tls-ca <path>', 'with verify-ca or verify-full: a PEM file of the authorities to trust')
+    .action((flags: InitFlags) => {
+      const options = { ...flags, source: sourceOf(flags, command), store: storeOf(flags, command) };
+      return perform({ ...options, log: terminal.log, signal: terminal.stopSignal() }, flags, terminal);
+    });
+  refuseUnbuilt(command, mode);
+}
+
+async function perform(options: InitOptions, flags: InitFlags, terminal: Terminal): Promise<void> {
+  const { output } = options;
+  if (flags.discover) {
+    const discovery = await discover(options);
+    if (output === undefined) terminal.printJson(discovery);
+    return;
+  }
+  const { text, exports, nextSteps } = await init(options);
+  if (output === undefined) terminal.print(text);
+  const made = plural(exports.length, 'export');
+  terminal.note(output === undefined ? `${made}. Save the config as rivet.yaml, then:` : `${made} in ${output}. Next:`);
+  for (const step of nextSteps) terminal.note(`  ${step}`);
+}
+
+function option(flags: string, description: string, ...rivals: (keyof InitFlags)[]): Option {
+  return new Option(flags, description).conflicts(rivals);
+}
+
+/** Rivet's flags for change capture and loads are refused by name, and not as misspellings. */
+function refuseUnbuilt(command: Command, mode: Option): void {
+  const refuse = (flag: string, feature: string): never => {
+    throw new RivetError('CLI_OPTION_UNSUPPORTED', `This version has no ${feature}. Remove ${flag}.`);
+  };
+  const known = mode.parseArg;
+  mode.argParser((value) => (value === 'cdc' ? refuse('--mode cdc', 'change capture') : known?.(value, undefined)));
+  for (const flag of warehouseFlags) {
+    command.addOption(new Option(`${flag} <value>`).hideHelp().argParser(() => refuse(flag, 'warehouse loads')));
+  }
+}
+
+function sourceOf({ source, sourceEnv, sourceFile }: InitFlags, command: Command): InitOptions['source'] {
+  if (source !== undefined) return { url: source };
+  if (sourceEnv !== undefined) return { variable: sourceEnv };
+  if (sourceFile !== undefined) return { file: sourceFile };
+  return command.error('error: one of --source, --source-env and --source-file is required');
+}
+
+function storeOf(flags: InitFlags, command: Command): InitOptions['store'] {
+  const { s3Bucket, s3Region: region, gcsBucket, gcsCredentialsFile: credentialsFile } = flags;
+  if (region !== undefined && s3Bucket === undefined) command.error('error: --s3-region needs --s3-bucket');
+  if (credentialsFile !== undefined && gcsBucket === undefined) {
+    command.error('error: --gcs-credentials-file needs --gcs-bucket');
+  }
+  if (s3Bucket !== undefined) return { type: 's3', bucket: s3Bucket, region };
+  return gcsBucket === undefined ? undefined : { type: 'gcs', bucket: gcsBucket, credentialsFile };
+}

@@ -1,0 +1,32 @@
+import type { WrittenExport } from '../../config/schema/export.ts';
+import type { TlsSettings } from '../../config/settings.ts';
+import type { Log } from '../../log/log.ts';
+
+/** What `init` and `discover` take. Relative paths follow the working directory. */
+export interface SurveyOptions {
+  /** Where the connection URL is. One that is given directly is never written down. */
+  source: { url: string } | { variable: string } | { file: string };
+  tls?: TlsSettings['mode'];
+  tlsCa?: string;
+  /** `name` or `schema.name`. Without it, every table and view of the schema. */
+  table?: string;
+  schema?: string;
+  /** Globs over table names, with `*` and `?`. `exclude` wins. */
+  include?: string[];
+  exclude?: string[];
+  /** Outranks the choice by size. */
+  mode?: WrittenExport['mode'];
+  /** A file to create. One that exists is refused. */
+  output?: string;
+  /** Receives warnings, with secrets masked. */
+  log?: Log;
+  signal?: AbortSignal;
+}
+
+export type Bucket =
+  { type: 's3'; bucket: string; region?: string } | { type: 'gcs'; bucket: string; credentialsFile?: string };
+
+export interface InitOptions extends SurveyOptions {
+  /** Without it, parts go under `output/` beside the config. */
+  store?: Bucket;
+}

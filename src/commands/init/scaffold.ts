@@ -1,0 +1,83 @@
+import { existsSync } from 'node:fs';
+import { dirname, isAbsolute, relative, resolve } from 'node:path';
+import type { WrittenDestination } from '../../config/schema/destination.ts';
+import type { WrittenExport } from '../../config/schema/export.ts';
+import type { WrittenSource } from '../../config/schema/source.ts';
+import type { Engine } from '../../config/settings.ts';
+import { RivetError } from '../../errors/rivet-error.ts';
+import { exportNames } from './export-names.ts';
+import type { Bucket, InitOptions } from './options.ts';
+import type { Survey, Surveyed } from './survey.ts';
+
+/** A config as data. Its text is literal: nothing in it is yet escaped for YAML or for `${NAME}`. */
+export interface Scaffold {
+  source: WrittenSource;
+  exports: { keys: Partial<WrittenExport>; comments: string[] }[];
+  /** On the tables that have no export. */
+  comments: string[];
+}
+
+/** Holds a URL that was given directly. */
+export const urlVariable = 'DATABASE_URL';
+
+export function scaffold(engine: Engine, { tables, skipped }: Survey, options: InitOptions): Scaffold {
+  const names = exportNames(tables.map(({ table }) => table.name));
+  return {
+    source: sourceBlock(engine, options),
+    exports: tables.map((surveyed, at) => {
+      const { table, query, keys } = surveyed;
+      const name = names[at] ?? table.name;
+      const reads = query === undefined ? { table: table.reference } : { query };
+      const destination = destinationBlock(name, options);
+      return { keys: { name, ...reads, ...keys, format: 'parquet', destination }, comments: notesOn(surveyed) };
+    }),
+    comments: skipped.map(({ table, reason }) => `${table.reference} is left out. ${reason}`),
+  };
+}
+
+/** Why the table is read as it is, and whose rows it holds. */
+export function notesOn({ table, query, covers, reasons }: Surveyed): string[] {
+  if (query !== undefined)
+    return [...reasons, "Without its children's rows: those in this config have their own exports."];
+  if (table.ownRowsQuery !== undefined) return [...reasons, 'Holds the rows of the tables that inherit from it.'];
+  return covers.length > 0 ? [...reasons, 'Holds the rows of its partitions.'] : reasons;
+}
+
+/** Refuses what would give a config that cannot load. No value is repeated, as one may be a misplaced secret. */
+export function checkBucket(store: Bucket): void {
+  if (!/^[\w.-]+$/.test(store.bucket)) {
+    throw new RivetError(
+      'CLI_VALUE_INVALID',
+      `--${store.type}-bucket takes the bucket's name alone, without a folder.`,
+    );
+  }
+  if (store.type === 's3' && store.region === '') {
+    throw new RivetError('CLI_VALUE_INVALID', '--s3-region is empty. Name a region, or remove the flag.');
+  }
+  if (store.type === 'gcs' && store.credentialsFile !== undefined && !existsSync(store.credentialsFile)) {
+    throw new RivetError('CLI_VALUE_INVALID', "--gcs-credentials-file names no file. Give the key file's path.");
+  }
+}
+
+function sourceBlock(type: Engine, { source, tls: mode, tlsCa, output }: InitOptions): WrittenSource {
+  const url =
+    'file' in source
+      ? { url_file: fromConfig(source.file, output) }
+      : { url_env: 'variable' in source ? source.variable : urlVariable };
+  const tls = mode && { mode, ca_file: tlsCa && fromConfig(tlsCa, output) };
+  return { type, ...url, tls, tuning: { profile: 'balanced', throttle_ms: 0 } };
+}
+
+function destinationBlock(name: string, { store, output }: InitOptions): WrittenDestination {
+  if (!store) return { type: 'local', path: `./output/${name}/`, layout: 'lake' };
+  const own =
+    store.type === 's3'
+      ? { region: store.region }
+      : { credentials_file: store.credentialsFile && fromConfig(store.credentialsFile, output) };
+  return { type: store.type, bucket: store.bucket, prefix: `exports/${name}/`, ...own, layout: 'lake' };
+}
+
+/** A config's relative paths follow its own directory, which is unknown when it goes to stdout. */
+function fromConfig(path: string, output: string | undefined): string {
+  return output === undefined || isAbsolute(path) ? resolve(path) : relative(dirname(output), path);
+}

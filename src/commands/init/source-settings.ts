@@ -1,0 +1,65 @@
+import { resolve } from 'node:path';
+import { readAddress, readUrlTemplate } from '../../config/address.ts';
+import { engineNames, engines } from '../../config/engines.ts';
+import type { Engine, SourceSettings, TlsSettings } from '../../config/settings.ts';
+import { resolveTls } from '../../config/tls.ts';
+import { lookupIn, substitute } from '../../config/variables.ts';
+import { RivetError } from '../../errors/rivet-error.ts';
+import type { SurveyOptions } from './options.ts';
+
+/** The source that the options name. Whatever can be refused without dialling is refused here. */
+export function sourceSettings(options: SurveyOptions): SourceSettings {
+  const connection = connectionOf(options.source);
+  const url = connection.kind === 'url' ? connection.url : substitute(readUrlTemplate(connection), lookupIn({}));
+  const settings = { engine: engineOf(url), connection, params: {}, tls: tlsOf(options) };
+  checkTls(settings);
+  checkSchema(settings, options.schema);
+  if (engines[settings.engine].fullOnly && (options.mode ?? 'full') !== 'full') {
+    throw new RivetError('CONFIG_SOURCE_MODE_UNSUPPORTED', 'This engine is read in `full` mode only. Remove --mode.');
+  }
+  return settings;
+}
+
+function connectionOf(source: SurveyOptions['source']): Exclude<SourceSettings['connection'], { kind: 'fields' }> {
+  if ('url' in source) return { kind: 'url', url: source.url };
+  if ('variable' in source) return { kind: 'url_env', variable: source.variable };
+  // Its text is not repeated: it holds the login.
+  if (source.file.includes('://')) throw invalid('--source-file takes the path of a file. For a URL, use --source.');
+  return { kind: 'url_file', path: resolve(source.file) };
+}
+
+function engineOf(url: string): Engine {
+  const start = url.trim().toLowerCase();
+  const engine = engineNames.find((name) => engines[name].schemes.some((scheme) => start.startsWith(`${scheme}://`)));
+  if (engine) return engine;
+  const schemes = engineNames.map((name) => `${engines[name].schemes[0]}://`).join(', ');
+  throw new RivetError('CONFIG_SOURCE_URL_INVALID', `The URL names no known engine. Start it with one of: ${schemes}.`);
+}
+
+function tlsOf({ tls: mode, tlsCa }: SurveyOptions): TlsSettings | undefined {
+  if (tlsCa === undefined) return mode && { mode };
+  if (mode === 'verify-ca' || mode === 'verify-full') return { mode, caFile: resolve(tlsCa) };
+  throw invalid('--tls-ca is used only to check a certificate. Add `--tls verify-full` or `--tls verify-ca`.');
+}
+
+function checkTls(settings: SourceSettings): void {
+  try {
+    resolveTls(readAddress(settings), settings.tls);
+  } catch (thrown) {
+    if (!(thrown instanceof RivetError && thrown.is('CONFIG_TLS_REQUIRED'))) throw thrown;
+    throw thrown.reworded(
+      'The source is not on this machine. Add `--tls verify-full`, ' +
+        'or `--tls disable` to send the login and the data unencrypted.',
+    );
+  }
+}
+
+function checkSchema(settings: SourceSettings, schema: string | undefined): void {
+  const { database } = readAddress(settings);
+  if (engines[settings.engine].hasSchemas || schema === undefined || (database ?? schema) === schema) return;
+  throw invalid(`--schema names the database '${schema}', but the URL names '${database}'. Change one of the two.`);
+}
+
+function invalid(message: string): RivetError {
+  return new RivetError('CLI_VALUE_INVALID', message);
+}

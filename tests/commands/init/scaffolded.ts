@@ -1,0 +1,61 @@
+import { expect } from 'vitest';
+import { parse } from 'yaml';
+import type { WrittenExport } from '../../../src/config/schema/export.ts';
+import { duckdb, parquet } from '../../harness/duckdb.ts';
+import { type Outcome, Project } from '../../harness/project.ts';
+
+/** Names that mean something to SQL, YAML, a path, a glob, a shell or the config's own substitution. */
+export const AWKWARD_NAMES = [
+  ...['a.b', 'a_b', 'a/b', 'a\\b', '..', 'Order Items', 'café', '注文', 'yes', '1e3', 'null', 'select', '-x', 'a: b'],
+  ...['{date}', 'x#1', 'a # b', '*', 'orders', 'Orders', 'it\'s "q" `t`', 'two\nlines', 'cr\rlf', 'tab\tbed', ' lead'],
+];
+export const DOLLAR_NAMES = ['${x}', '${}', '$${x}$'];
+
+/** A project whose config `rivet init` wrote. */
+export class Scaffolded extends Project {
+  readonly env: Record<string, string>;
+  outcome: Outcome | undefined;
+
+  constructor(url: string) {
+    super();
+    this.env = { SOURCE_URL: url };
+  }
+
+  static async from({ url }: { url: string }, ...flags: string[]): Promise<Scaffolded> {
+    const project = new Scaffolded(url);
+    project.outcome = await project.init('-o', 'rivet.yaml', ...flags);
+    expect(project.outcome.code, project.outcome.stderr).toBe(0);
+    return project;
+  }
+
+  init(...flags: string[]): Promise<Outcome> {
+    return this.rivet(['init', '--source-env', 'SOURCE_URL', ...flags], { env: this.env });
+  }
+
+  /** By name, as a YAML 1.1 parser reads them. */
+  get exports(): Record<string, Partial<WrittenExport>> {
+    const { exports } = parse(this.read('rivet.yaml'), { version: '1.1' });
+    return Object.fromEntries(exports.map((entry: WrittenExport) => [entry.name, entry]));
+  }
+
+  /** Runs the config as it stands. */
+  export(): Promise<Outcome> {
+    return this.runOk([], { env: this.env });
+  }
+
+  /** One value for each row that a reader of these exports' `data/` sees, in order. */
+  async delivered(value = 'id::int', exports = '*'): Promise<unknown[]> {
+    const files = parquet(this.path('output', exports, 'data/*.parquet')).replace(/\)$/, ', union_by_name = true)');
+    return (await duckdb(`SELECT ${value} AS v FROM ${files} ORDER BY v`)).map(({ v }) => v);
+  }
+
+  /** The rows of each export, and how many distinct ids they have. */
+  async counts(): Promise<Record<string, [rows: number, ids: number]>> {
+    const counted = Object.keys(this.exports).map(async (name) => {
+      const files = parquet(this.path('output', name, 'data/*.parquet'));
+      const [row] = await duckdb(`SELECT [count(*)::int, count(DISTINCT id)::int] AS n FROM ${files}`);
+      return [name, row?.n];
+    });
+    return Object.fromEntries(await Promise.all(counted));
+  }
+}
