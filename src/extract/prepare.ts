@@ -8,9 +8,10 @@ import {
   orderText,
   progressToContinue,
 } from '../plan/identity.ts';
-import { chooseMethod, type Estimate, followsCursor, type Method } from '../plan/method.ts';
+import { type Estimate, followsCursor, type Method } from '../plan/method.ts';
 import type { Plan } from '../plan/plan.ts';
 import { planRead } from '../plan/plan-read.ts';
+import { survey } from '../plan/survey.ts';
 import { commandFor } from '../plan/unit.ts';
 import type { Shape, Source } from '../sources/source.ts';
 import { type Notes, readNotes, saveNotes } from '../state/notes.ts';
@@ -41,10 +42,8 @@ export interface Prepared {
 export async function prepare(run: Run, source: Source, connection: Connection): Promise<Prepared> {
   const { unit, outcome, log } = run;
   const { settings } = unit;
-  const shape = await source.describe(settings.relation, settings.overrides);
+  const { shape, estimate, method } = await survey(source, unit, log);
   const fields = shape.columns.map(({ field }) => field);
-  const estimate = await source.estimate({ shape, where: unit.where });
-  const method = chooseMethod(settings.strategy, shape, estimate, log);
   Object.assign(outcome, { shape, mode: method.mode });
 
   const identity = identityOf(settings, shape, method);

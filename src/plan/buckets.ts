@@ -1,5 +1,5 @@
 import type { ExportSettings, Granularity } from '../config/settings.ts';
-import type { Condition, Selection, Source } from '../sources/source.ts';
+import type { Condition, Selection, Shape, Source, SourceColumn } from '../sources/source.ts';
 import { dayOf, lastDay, type Period, periodOf, withinDays } from './calendar.ts';
 import { findTemporalColumn } from './find-column.ts';
 
@@ -13,6 +13,10 @@ export interface Bucket {
 
 export const nullBucket = '__HIVE_DEFAULT_PARTITION__';
 
+export function findPartitionColumn(shape: Shape, { column }: Pick<Partitioning, 'column'>): SourceColumn {
+  return findTemporalColumn(shape, column, 'partition_by', 'CONFIG_MODE_SETTING_INVALID');
+}
+
 /**
  * The periods from the column's lowest value to its highest. A gap of more than `longestGap` empty periods is left
  * out, so that one row dated 9999 does not add thousands.
@@ -23,7 +27,7 @@ export async function listBuckets(
   { column, granularity }: Partitioning,
   longestGap: number,
 ): Promise<Bucket[]> {
-  const { nullable } = findTemporalColumn(selection.shape, column, 'partition_by', 'CONFIG_MODE_SETTING_INVALID');
+  const { nullable } = findPartitionColumn(selection.shape, { column });
   const terms = [{ column }];
   const firstDay = async (where: Condition[]): Promise<number | undefined> => {
     const key = await source.edge({ ...selection, where: [...selection.where, ...where] }, terms, 'lowest');

@@ -89,7 +89,7 @@ export function orderText(order: readonly Term[]): string {
   return order.map(({ column, fallback }) => (fallback ? `COALESCE(${column}, ${fallback})` : column)).join(', ');
 }
 
-function orderOf(method: Method): Term[] {
+export function orderOf(method: Method): Term[] {
   if ('terms' in method) return method.terms;
   return method.mode === 'chunked' ? [{ column: method.column }] : [];
 }

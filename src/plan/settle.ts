@@ -2,7 +2,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settle } from '../config/settings.ts';
 import { RivetError } from '../errors/rivet-error.ts';
 import type { Log } from '../log/log.ts';
-import type { CommitWatch, Condition, Key, OpenTransaction, Selection, Source, Term } from '../sources/source.ts';
+import type {
+  CommitWatch,
+  Condition,
+  Key,
+  OpenTransaction,
+  Selection,
+  Shape,
+  Source,
+  Term,
+} from '../sources/source.ts';
 import { secondsBefore } from './calendar.ts';
 import { findColumn } from './find-column.ts';
 import { atMost } from './plan.ts';
@@ -47,14 +56,7 @@ export async function boundByCommits(
   terms: Term[],
   { earlier, log, signal }: { earlier?: Unsettled; log: Log; signal: AbortSignal },
 ): Promise<{ bound?: Key; unsettled?: Unsettled }> {
-  const [watch, term] = [source.commits, terms[0]];
-  if (!watch || !term) {
-    throw new RivetError(
-      'CONFIG_SOURCE_OPTION_UNSUPPORTED',
-      'This engine cannot tell which transactions may still commit, so `settle: auto` cannot work. Use `settle.after`.',
-    );
-  }
-  const tick = await watch.currentTick(selection.shape, term);
+  const { watch, tick } = await watchCommits(source, selection.shape, terms);
   const candidate = await highestBelow(source, selection, terms, tick === undefined ? undefined : [tick]);
   if (!candidate) return {};
   const open = await waitForEnd(watch, await watch.openTransactions(), signal);
@@ -70,6 +72,22 @@ export async function boundByCommits(
   if ((await watch.stillOpen(earlier.transactions)).length > 0) return {};
   const settled = { ...selection, where: [...selection.where, atMost(terms, earlier.bound)] };
   return { bound: await source.edge(settled, terms, 'highest'), unsettled };
+}
+
+/** Refuses a source or a cursor on which `settle: auto` cannot keep its promise. */
+export async function watchCommits(
+  source: Source,
+  shape: Shape,
+  terms: Term[],
+): Promise<{ watch: CommitWatch; tick?: string }> {
+  const [watch, term] = [source.commits, terms[0]];
+  if (!watch || !term) {
+    throw new RivetError(
+      'CONFIG_SOURCE_OPTION_UNSUPPORTED',
+      'This engine cannot tell which transactions may still commit, so `settle: auto` cannot work. Use `settle.after`.',
+    );
+  }
+  return { watch, tick: await watch.currentTick(shape, term) };
 }
 
 function highestBelow(source: Source, selection: Selection, terms: Term[], key?: Key): Promise<Key | undefined> {

@@ -8,6 +8,12 @@ import type { Scope, Slice, Span } from './plan.ts';
 /** Both ends are included. */
 type Interval = [first: bigint, last: bigint];
 
+export interface Windows {
+  range: Interval;
+  size: bigint;
+  count: bigint;
+}
+
 const mostWindows = 1_000_000n;
 /** From this many windows on, they must be a quarter full on average. */
 const sparse = { windows: 64n, share: 4 };
@@ -28,12 +34,10 @@ export async function planWindows(
     orderBy: [],
   });
   const covered = coveredIntervals(done);
-  const range = await keyRange(source, selection, method);
+  const windows = await measureWindows(source, selection, method);
   const slices: Slice[] = [];
-  if (range) {
-    const span = range[1] - range[0] + 1n;
-    const size = method.count ? divideUp(span, BigInt(method.count)) : BigInt(method.size);
-    await refuseSparse(source, selection, method, range, divideUp(span, size));
+  if (windows) {
+    const { range, size } = windows;
     for (const [start, end] of uncovered(range, covered)) {
       for (let first = start; first <= end; first += size) {
         const last = first + size - 1n < end ? first + size - 1n : end;
@@ -46,6 +50,22 @@ export async function planWindows(
     slices.push(slice({ kind: 'nulls', folder: scope.folder }, [{ kind: 'null', term: { column: method.column } }]));
   }
   return slices;
+}
+
+/** How the key's range divides, if it has one. Refuses a key that is shown to be sparse within `mostKeys` rows. */
+export async function measureWindows(
+  source: Source,
+  selection: Selection,
+  method: RangeMethod,
+  mostKeys = Number.POSITIVE_INFINITY,
+): Promise<Windows | undefined> {
+  const range = await keyRange(source, selection, method);
+  if (!range) return undefined;
+  const span = range[1] - range[0] + 1n;
+  const size = method.count ? divideUp(span, BigInt(method.count)) : BigInt(method.size);
+  const windows = { range, size, count: divideUp(span, size) };
+  await refuseSparse(source, selection, method, windows, mostKeys);
+  return windows;
 }
 
 export function brokenWindows(fault: string): RivetError {
@@ -110,15 +130,15 @@ async function refuseSparse(
   source: Source,
   selection: Selection,
   method: RangeMethod,
-  range: Interval,
-  windows: bigint,
+  { range, count: windows }: Windows,
+  mostKeys: number,
 ): Promise<void> {
   if (windows <= mostWindows) {
     if (windows < sparse.windows || method.count || method.unit === 'day') return;
     const needed = Math.floor((Number(windows) * method.size) / sparse.share);
     if (((await source.estimate(selection)).rows ?? 0) >= needed) return;
     // Statistics may be stale, so the rows themselves have the last word.
-    if (await source.edge(selection, [{ column: method.column }], 'lowest', needed - 1)) return;
+    if (await source.edge(selection, [{ column: method.column }], 'lowest', Math.min(needed, mostKeys) - 1)) return;
   }
   const remedy =
     method.unit === 'day' ? 'Raise `chunk_by_days`' : 'Use `chunk_by_key` or `chunk_count`, or raise `chunk_size`';

@@ -115,6 +115,21 @@ export interface CommitWatch {
   stillOpen(transactions: readonly OpenTransaction[]): Promise<OpenTransaction[]>;
 }
 
+export interface ServerFacts {
+  /** With its version. */
+  product: string;
+  maxConnections?: number;
+  /** What stands between us and the server, as a phrase. */
+  pooler?: string;
+}
+
+/** What `check` and `doctor` ask. It reads no row. */
+export interface Inspector {
+  server(): Promise<ServerFacts>;
+  /** Whether an index yields the rows in the terms' order, so that `edge` scans nothing; `undefined` if unknown. */
+  hasIndex(shape: Shape, terms: Term[]): Promise<boolean | undefined>;
+}
+
 /**
  * One read-only connection. Calls never overlap. Every failure is a `RivetError`, classed by the server's own code;
  * after one, the caller closes the source and opens another. No setting outlives the connection's use.
@@ -146,6 +161,7 @@ export interface Source {
   /** Cuts a whole table, inside a held snapshot, into about `count` storage conditions; `undefined` if it cannot. */
   splitStorage?(shape: Shape, count: number): Promise<Condition[] | undefined>;
   readonly commits?: CommitWatch;
+  readonly inspector?: Inspector;
   /** Cancels on the server whatever is running, which then rejects, and disconnects. Prompt; never rejects. */
   close(): Promise<void>;
 }

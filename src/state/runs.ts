@@ -83,6 +83,13 @@ export async function lastSuccess(state: StateDatabase, owner: Owner): Promise<R
   return (await state.query<RunRow>([sql, ...ownerValues(owner)])).map(fromRow)[0];
 }
 
+/** The report of the owner's last success, as `saveReport` took it. */
+export async function lastSuccessReport<Report>(state: StateDatabase, owner: Owner): Promise<Report | undefined> {
+  const sql = `SELECT report FROM rivet_run WHERE ${ownedBy} AND status = 'success' ORDER BY ordinal DESC LIMIT 1`;
+  const [row] = await state.query<{ report: string | null }>([sql, ...ownerValues(owner)]);
+  return row?.report ? JSON.parse(row.report) : undefined;
+}
+
 /** The runs of every export, newest first. */
 export async function listRuns(state: StateDatabase, filter: { running: boolean; limit: number }): Promise<Run[]> {
   const where = filter.running ? "WHERE status = 'running'" : '';

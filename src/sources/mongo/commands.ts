@@ -7,7 +7,7 @@ import { boundOf } from './filter.ts';
 const snapshotWireVersion = 13;
 
 /** A command would otherwise go to the primary, wherever the reads go. */
-function command(db: Db, body: Document): Promise<Document> {
+export function command(db: Db, body: Document): Promise<Document> {
   return db.command(body, { readPreference: db.readPreference });
 }
 

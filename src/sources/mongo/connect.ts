@@ -3,7 +3,17 @@ import type { Batch } from '../../columns/column.ts';
 import type { ColumnType } from '../../columns/types.ts';
 import type { Relation, SourceSettings } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
-import type { BatchSink, Key, ListedTable, Selection, Shape, Source, SourceOptions, Term } from '../source.ts';
+import type {
+  BatchSink,
+  Inspector,
+  Key,
+  ListedTable,
+  Selection,
+  Shape,
+  Source,
+  SourceOptions,
+  Term,
+} from '../source.ts';
 import { collectionOf, describe, requireCollection, statistics } from './catalog.ts';
 import { closeClient, openClient } from './client.ts';
 import { cachePressure, clusterTime, compareIds, killSession, serverTime } from './commands.ts';
@@ -11,6 +21,7 @@ import { rawBatches } from './cursor.ts';
 import { bsonTypes, firstDocument } from './elements.ts';
 import { queryError } from './errors.ts';
 import { filterOf, requireId } from './filter.ts';
+import { serverFacts } from './inspector.ts';
 import { keyOf } from './key.ts';
 import { listTables } from './listing.ts';
 import { RowWriter } from './rows.ts';
@@ -24,6 +35,10 @@ export async function connect(options: SourceOptions): Promise<Source> {
 const firstBatchRows = 100;
 
 class MongoSource implements Source {
+  readonly inspector: Inspector = {
+    server: () => this.#classed(() => serverFacts(this.#db)),
+    hasIndex: async (shape) => shape.keys.length > 0,
+  };
   readonly #client: MongoClient;
   readonly #db: Db;
   readonly #session: ClientSession;

@@ -32,7 +32,7 @@ export async function openSession<T>(
   const abort = (): void => void socket.destroy();
   signal?.addEventListener('abort', abort);
   try {
-    const session = new Session(await logIn(socket, host, endpoint));
+    const session = await logIn(socket, host, endpoint);
     return [session, await first(session)];
   } catch (thrown) {
     socket.destroy();
@@ -71,7 +71,7 @@ function openSocket({ host, port }: Host): Socket {
   return Object.assign(socket, { _host: host });
 }
 
-function logIn(socket: Socket, { host, port }: Host, { user, password, database, tls }: Endpoint): Promise<Duplex> {
+function logIn(socket: Socket, { host, port }: Host, { user, password, database, tls }: Endpoint): Promise<Session> {
   const verification = { rejectUnauthorized: tls.mode !== 'require', verifyIdentity: tls.mode === 'verify-full' };
   const driver = mysql.createConnection({
     stream: socket,
@@ -90,7 +90,7 @@ function logIn(socket: Socket, { host, port }: Host, { user, password, database,
   return new Promise((resolve, reject) => {
     driver.on('error', reject).once('connect', () => {
       const { stream } = driver as unknown as { stream: Duplex };
-      resolve(stream.removeAllListeners('data'));
+      resolve(new Session(stream.removeAllListeners('data'), driver.threadId));
     });
   });
 }

@@ -55,7 +55,11 @@ export class Session {
   #closed = false;
   #abandon: (() => void) | undefined;
 
-  constructor(socket: Duplex) {
+  /** `announcedId` is the connection id in the server's greeting. */
+  constructor(
+    socket: Duplex,
+    readonly announcedId?: number,
+  ) {
     this.#socket = socket;
     this.#inbox = new Inbox(socket);
   }

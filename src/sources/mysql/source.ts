@@ -4,6 +4,7 @@ import { RivetError } from '../../errors/rivet-error.ts';
 import type {
   BatchSink,
   CommitWatch,
+  Inspector,
   Key,
   ListedTable,
   Selection,
@@ -20,6 +21,7 @@ import { killStatement, openSession } from './connect.ts';
 import { detailOf } from './detail.ts';
 import { dialect } from './dialect.ts';
 import { errorNumber } from './errors.ts';
+import { inspector } from './inspector.ts';
 import { compare, edge } from './keys.ts';
 import { listTables } from './listing.ts';
 import { read } from './read.ts';
@@ -39,6 +41,7 @@ export async function connect(options: SourceOptions): Promise<Source> {
 
 class MysqlSource implements Source {
   readonly commits: CommitWatch;
+  readonly inspector: Inspector;
   readonly #session: Session;
   readonly #options: SourceOptions;
   #batcher: RowBatcher | undefined;
@@ -49,6 +52,7 @@ class MysqlSource implements Source {
   constructor(session: Session, flavour: Flavour, options: SourceOptions) {
     this.#session = session;
     this.#options = options;
+    this.inspector = inspector(session);
     this.commits = new MysqlCommits(session, flavour);
   }
 

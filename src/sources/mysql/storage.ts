@@ -1,4 +1,4 @@
-import type { Selection } from '../source.ts';
+import type { Selection, Shape } from '../source.ts';
 import { isKeyword, tokenize } from '../sql/lexer.ts';
 import { leadingTable } from '../sql/query-table.ts';
 import { selectSql } from '../sql/statements.ts';
@@ -7,17 +7,21 @@ import { detailOf } from './detail.ts';
 import { dialect } from './dialect.ts';
 import type { Session } from './session.ts';
 
-/** The optimizer's guess for one plain table. EXPLAIN may run parts of a view or a subquery, so those get none. */
-export async function estimate(session: Session, selection: Selection): Promise<{ rows?: number; rowBytes?: number }> {
-  const { shape } = selection;
-  const { table, relation } = shape;
+/** Whether it is one plain table. EXPLAIN may run parts of a view or a subquery. */
+export function isExplainable(shape: Shape): boolean {
+  const { relation } = shape;
   const tokens = relation.kind === 'query' ? tokenize(relation.sql, dialect.lexis) : [];
   const nests = tokens.some((token) => token.depth > 0 && isKeyword(token, 'select', 'table'));
   const aggregates = tokens.some((token) =>
     isKeyword(token, 'group', 'distinct', 'limit', 'count', 'sum', 'avg', 'min', 'max'),
   );
-  if (!table || !detailOf(shape).engine || nests || aggregates || !leadingTable(relation, dialect.lexis)?.sole)
-    return {};
+  return Boolean(detailOf(shape).engine && !nests && !aggregates && leadingTable(relation, dialect.lexis)?.sole);
+}
+
+/** The optimizer's guess. */
+export async function estimate(session: Session, selection: Selection): Promise<{ rows?: number; rowBytes?: number }> {
+  const { table, relation } = selection.shape;
+  if (!table || !isExplainable(selection.shape)) return {};
   const [step] = await session.records(`EXPLAIN FORMAT=TRADITIONAL ${selectSql(dialect, selection, '1')}`);
   const entry = relation.kind === 'table' ? await catalogEntry(session, table) : undefined;
   return {

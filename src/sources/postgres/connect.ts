@@ -19,6 +19,8 @@ export interface Link {
   socket: Duplex;
   /** What the server reported of itself, such as `server_version`. */
   status: ReadonlyMap<string, string>;
+  /** The backend's process id, as the login announced it. */
+  pid?: number;
   /** Asks the server, over a second connection, to stop the running statement. Never rejects. */
   cancel(signal: AbortSignal): Promise<void>;
 }
@@ -85,6 +87,7 @@ async function logIn(driver: typeof pg, endpoint: Endpoint, host: Host, signal?:
   return {
     socket: connection.stream.removeAllListeners('data'),
     status,
+    pid: cancelRequest?.readInt32BE(8),
     cancel: async (deadline) =>
       cancelRequest && sendAlone(new driver.Connection(config), config, cancelRequest, deadline),
   };

@@ -4,6 +4,7 @@ import type {
   BatchSink,
   CommitWatch,
   Condition,
+  Inspector,
   Key,
   ListedTable,
   Selection,
@@ -19,6 +20,7 @@ import { PostgresCommits } from './commits.ts';
 import { type Link, openLink } from './connect.ts';
 import { dialect } from './dialect.ts';
 import { sqlState } from './errors.ts';
+import { inspector } from './inspector.ts';
 import { compare, edge, temporalKey } from './keys.ts';
 import { listTables } from './listing.ts';
 import { read } from './read.ts';
@@ -37,6 +39,7 @@ export async function connect(options: SourceOptions): Promise<Source> {
 
 class PostgresSource implements Source {
   readonly commits: CommitWatch;
+  readonly inspector: Inspector;
   readonly #transactions: Transactions;
   readonly #version: number;
   readonly #maxValueMb: number;
@@ -47,6 +50,7 @@ class PostgresSource implements Source {
     this.#transactions = new Transactions(new Session(link), tuning, link.status.get('server_encoding'));
     this.#version = Number.parseInt(link.status.get('server_version') ?? '', 10);
     this.#maxValueMb = tuning.maxValueMb;
+    this.inspector = inspector(this.#transactions, link.pid);
     this.commits = new PostgresCommits(this.#transactions);
   }
 

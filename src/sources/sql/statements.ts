@@ -116,7 +116,7 @@ function keyList(dialect: Dialect, shape: Shape, terms: Term[]): string {
   return terms.map((term, at) => `${termSql(dialect, shape, term)} AS k${at}`).join(', ');
 }
 
-function termSql(dialect: Dialect, shape: Shape, term: Term): string {
+export function termSql(dialect: Dialect, shape: Shape, term: Term): string {
   const first = columnSql(dialect, term.column);
   const plain = term.fallback === undefined ? first : `COALESCE(${first}, ${columnSql(dialect, term.fallback)})`;
   return dialect.term?.(shape, term) ?? plain;
