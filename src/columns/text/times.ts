@@ -52,7 +52,7 @@ export function writeFraction(out: ByteBuffer, fraction: number, digits: number,
 
 export const renderDate: Render = ({ view, start }, out) => writeDate(out, view.getInt32(start, true));
 
-export interface InstantForm {
+interface InstantForm {
   date: boolean;
   fractionDigits: 6 | 9;
   /** Drops the fraction's trailing zeros, three at a time. */

@@ -106,14 +106,14 @@ export class Dictionary {
   private add(view: DataView, at: number, length: number): number {
     const { entries } = this;
     entries.reserve(0, length);
-    for (let i = 0; i < length; i++) entries.data[entries.size + i] = view.getUint8(at + i);
+    copy(view, at, entries.view, entries.size, length);
     this.offsets[entries.rows] = entries.size;
     entries.size += length;
     return entries.rows++;
   }
 }
 
-// Both functions go a word at a time, and take the last word from the end, overlapping the one before.
+// These functions go a word at a time, and take the last word from the end, overlapping the one before.
 
 function hash(view: DataView, at: number, length: number): number {
   const last = at + length - 4;
@@ -129,4 +129,10 @@ function equal(a: DataView, atA: number, b: DataView, atB: number, length: numbe
   const last = length - 4;
   for (let i = 0; i < last; i += 4) if (a.getInt32(atA + i, true) !== b.getInt32(atB + i, true)) return false;
   return a.getInt32(atA + last, true) === b.getInt32(atB + last, true);
+}
+
+function copy(from: DataView, atFrom: number, to: DataView, atTo: number, length: number): void {
+  const last = length - 4;
+  for (let i = 0; i < last; i += 4) to.setInt32(atTo + i, from.getInt32(atFrom + i, true), true);
+  to.setInt32(atTo + last, from.getInt32(atFrom + last, true), true);
 }
