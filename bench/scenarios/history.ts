@@ -1,16 +1,29 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { failureOf, type Manifest, run } from '../../src/index.ts';
-import { scratchFolder } from '../../tests/stand/stand.ts';
+import { TcpProxy } from '../../tests/harness/proxy.ts';
+import { databaseAt, type PostgresDatabase } from '../../tests/stand/postgres.ts';
+import { cached } from '../../tests/stand/programs.ts';
 import type { Contender, Scenario } from '../comparison.ts';
 import { configure, rivetRun } from '../contenders.ts';
-import { type PostgresFixtures, postgresFixtures } from '../fixtures/postgres.ts';
+import { postgresFixtures } from '../fixtures/postgres.ts';
 import { parquetOutput } from '../measure.ts';
+
+// Keys come from the clock, so on a new server they still lie past the cursor of a cached history.
+const TABLE = 'CREATE TABLE events (id bigint PRIMARY KEY DEFAULT extract(epoch FROM clock_timestamp()) * 1e6)';
+const NEXT_ROW = 'DELETE FROM events; INSERT INTO events DEFAULT VALUES';
+const EXPORT = { table: 'events', mode: 'incremental', cursor_column: 'id' };
 
 export const scenario: Scenario = async (scale) => {
   const database = await postgresFixtures(scale);
-  const young = await afterRuns(database, 'young', 1);
-  const old = await afterRuns(database, 'old', Math.ceil(10_000 * scale));
+  await database.query(TABLE);
+  const runs = Math.ceil(10_000 * scale);
+  const long = await cached('bench-history', [`${runs}`], (project) => makeHistory(database, project, runs));
+  // Beside the other, so that both are on one file system.
+  const short = `${long}-short`;
+  await makeHistory(database, short, 1);
+  const young = await nextRun('after one run', database, short);
+  const old = await nextRun(`after ${runs} runs or more`, database, long);
   return [
     {
       title: 'A one-row incremental run',
@@ -22,24 +35,32 @@ export const scenario: Scenario = async (scale) => {
   ];
 };
 
-/** The earlier runs are real, and each commits a row. They go through the library, to spare a process each. */
-async function afterRuns(database: PostgresFixtures, table: string, runs: number): Promise<Contender> {
-  console.error(`Making a history of ${runs}`);
-  await database.query(`CREATE TABLE ${table} (id serial PRIMARY KEY)`);
-  const addRow = `INSERT INTO ${table} DEFAULT VALUES`;
-  const project = scratchFolder(table);
-  const config = configure(project, database.source, { table, mode: 'incremental', cursor_column: 'id' });
+/**
+ * The runs are real, and each commits a row. They go through the library, to spare a process each. Progress belongs to
+ * the source's port, so the project keeps one of its own, which a proxy leads to the server of the day.
+ */
+async function makeHistory(database: PostgresDatabase, project: string, runs: number): Promise<void> {
+  if (runs > 1) console.error(`Making ${runs} earlier runs, once, in ${project}`);
+  rmSync(project, { recursive: true, force: true });
+  mkdirSync(project);
+  const proxy = await TcpProxy.to(database.port);
+  writeFileSync(join(project, 'port'), `${proxy.port}`);
+  const config = configure(project, { type: 'postgres', url: databaseAt(proxy.port, database.name).url }, EXPORT);
   const writer = await database.connect();
   for (let done = 0; done < runs; done++) {
-    await writer.query(addRow);
+    await writer.query(NEXT_ROW);
     const summary = await run({ config });
     if (summary.total_rows !== 1) throw failureOf(summary) ?? new Error(`a run took ${summary.total_rows} rows`);
   }
-  await writer.end();
+  await Promise.all([writer.end(), proxy.close()]);
+}
+
+async function nextRun(name: string, database: PostgresDatabase, project: string): Promise<Contender> {
+  await TcpProxy.to(database.port, Number(readFileSync(join(project, 'port'), 'utf8')));
   return {
-    name: `earlier runs: ${runs}`,
+    name,
     rows: 1,
-    prepare: () => database.query(addRow).then(() => rivetRun(config)),
+    prepare: () => database.query(NEXT_ROW).then(() => rivetRun(join(project, 'rivet.yaml'))),
     output() {
       const { parts }: Manifest = JSON.parse(readFileSync(join(project, 'out/manifest.json'), 'utf8'));
       return parquetOutput(parts.map((part) => join(project, 'out', part.path)));

@@ -25,9 +25,9 @@ export class TcpProxy {
     this.#targetPort = targetPort;
   }
 
-  static async to(targetPort: number): Promise<TcpProxy> {
+  static async to(targetPort: number, ownPort = 0): Promise<TcpProxy> {
     const proxy = new TcpProxy(targetPort);
-    await once(proxy.#server.listen(0, '127.0.0.1').unref(), 'listening');
+    await once(proxy.#server.listen(ownPort, '127.0.0.1').unref(), 'listening');
     return proxy;
   }
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 
 /** Fixed, so that a run is repeatable. Set `RIVET_TEST_SEED` to explore other cases or to replay one. */
-export const SEED = process.env.RIVET_TEST_SEED ?? '1';
+const SEED = process.env.RIVET_TEST_SEED ?? '1';
 
 /** True under `npm run test:full`, where sweeps try every case instead of a sample. */
 export const FULL = process.env.RIVET_TEST_FULL === '1';

@@ -21,7 +21,7 @@ export async function postgresOrPglite(): Promise<PostgresDatabase> {
 }
 
 /** Served from this process, and gone with it. */
-export async function pgliteDatabase(): Promise<PostgresDatabase> {
+async function pgliteDatabase(): Promise<PostgresDatabase> {
   const { PGlite } = await import('@electric-sql/pglite');
   const { PGLiteSocketServer } = await import('@electric-sql/pglite-socket');
   const db = await PGlite.create();

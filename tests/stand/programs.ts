@@ -7,7 +7,7 @@ import { withLock } from './lock.ts';
 import { Unavailable } from './unavailable.ts';
 
 /** Outside the home folder, because under root the servers run as `nobody`, who must be able to enter it. */
-export function cacheFolder(): string {
+function cacheFolder(): string {
   const { uid } = userInfo();
   const folder = process.env.RIVET_TEST_CACHE ?? `/var/tmp/rivet-ts-cache-${uid}`;
   mkdirSync(folder, { recursive: true, mode: 0o755 });
