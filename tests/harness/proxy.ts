@@ -10,10 +10,13 @@ interface Trap {
 /** A loopback TCP proxy that counts, cuts, stalls and refuses connections. */
 export class TcpProxy {
   connections = 0;
+  mostAtOnce = 0;
   bytesToClient = 0;
   bytesToServer = 0;
   /** While true, new connections are reset at once. */
   refusing = false;
+  /** Called with each accepted client, to listen to what it sends. */
+  onClient: ((client: Socket) => void) | undefined;
 
   readonly #server = createServer({ noDelay: true }, (client) => this.#accept(client));
   readonly #upstreams = new Map<Socket, Socket>();
@@ -80,6 +83,8 @@ export class TcpProxy {
     if (this.refusing) return void client.resetAndDestroy();
     const upstream = connect({ port: this.#targetPort, host: '127.0.0.1', noDelay: true });
     this.#upstreams.set(client, upstream);
+    this.mostAtOnce = Math.max(this.mostAtOnce, this.#upstreams.size);
+    this.onClient?.(client);
     client.on('data', (chunk) => (this.bytesToServer += chunk.length)).pipe(upstream);
     client.on('drain', () => this.#forward(client, upstream));
     client.on('close', () => {

@@ -27,7 +27,7 @@ const mostRowsInOneScan = 100_000;
 const daysWindow = 7;
 
 const lacking: Record<Exclude<Mode, 'full'>, string> = {
-  chunked: 'no unique key over NOT NULL columns, and no indexed integer',
+  chunked: 'no unique key that can be paged by, and no indexed integer',
   incremental: 'no timestamp, and no integer primary key',
   time_window: 'no date or timestamp',
 };
@@ -54,7 +54,7 @@ export function choose(engine: Engine, facts: Facts, asked: Mode | undefined): C
       const choice = accepted([...chunked(facts), ...incremental(facts, (cursor) => isSureCursor(cursor, table))]);
       return choice
         ? { ...choice, reasons: [`${size}.`, ...choice.reasons] }
-        : full(`${size}, in one scan: it has no key, indexed integer or indexed NOT NULL stamp to read by.`);
+        : full(`${size}, in one scan: it has no key to page by, no indexed integer and no indexed NOT NULL stamp.`);
     }
   }
 }

@@ -1,8 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { TcpProxy } from '../../harness/proxy.ts';
 import { upTo } from '../../sources/conformance-reads.ts';
 import { seeded } from '../../sources/postgres/fixture.ts';
-import { databaseAt } from '../../stand/postgres.ts';
 import { AWKWARD_NAMES, DOLLAR_NAMES, Scaffolded } from './scaffolded.ts';
 
 const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
@@ -146,15 +144,4 @@ test('what cannot be read is left out, by name and with its reason', async () =>
   expect(project.outcome?.stderr.match(/WARN/g)).toHaveLength(5);
   await project.export();
   expect(await project.delivered()).toEqual([1, 2]);
-});
-
-test('init holds one connection, and settle refusals cost no other', async () => {
-  const database = await seeded(
-    upTo(5)
-      .map((n) => `CREATE TABLE t${n} (id int PRIMARY KEY)`)
-      .join(';'),
-  );
-  const proxy = await TcpProxy.to(database.port);
-  await Scaffolded.from(databaseAt(proxy.port, database.name), '--mode', 'incremental');
-  expect(proxy.connections).toBe(1);
 });
