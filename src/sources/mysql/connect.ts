@@ -12,6 +12,7 @@ import { connectError } from './errors.ts';
 import { Session } from './session.ts';
 
 const loginTimeoutMs = 30_000;
+const readBytes = 128 * 1024;
 const keepaliveMs = 30_000;
 const cancelTimeoutMs = 3000;
 /** No file may be asked of us, and the packets keep the plain form that `Session` speaks. */
@@ -28,11 +29,12 @@ export async function openSession<T>(
   if (ignored.length > 0) log('warn', `These parameters of the source URL have no effect: ${ignored.join(', ')}.`);
   const host = soleHost(endpoint);
   if (signal?.aborted) throw interrupted();
-  const socket = openSocket(host);
+  let session: Session | undefined;
+  const socket = openSocket(host, () => session !== undefined);
   const abort = (): void => void socket.destroy();
   signal?.addEventListener('abort', abort);
   try {
-    const session = await logIn(socket, host, endpoint);
+    session = await logIn(socket, host, endpoint);
     return [session, await first(session)];
   } catch (thrown) {
     socket.destroy();
@@ -64,9 +66,15 @@ function soleHost({ hosts: [host, ...others], parameters }: Endpoint): Host {
   return parameters.socket?.startsWith('/') ? { ...host, host: parameters.socket } : host;
 }
 
-function openSocket({ host, port }: Host): Socket {
-  if (host.startsWith('/')) return dial(host);
-  const socket = dial({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: keepaliveMs });
+/** Without TLS, every read lands in one buffer. Only `Inbox` may see that one: mysql2 keeps the chunks that it gets. */
+function openSocket({ host, port }: Host, loggedIn: () => boolean): Socket {
+  const buffer = Buffer.allocUnsafeSlow(readBytes);
+  const callback = (length: number): boolean => {
+    socket.emit('data', loggedIn() ? buffer.subarray(0, length) : Buffer.copyBytesFrom(buffer, 0, length));
+    return true;
+  };
+  const tcp = { host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: keepaliveMs };
+  const socket = dial({ ...(host.startsWith('/') ? { path: host } : tcp), onread: { buffer, callback } });
   // mysql2 gives TLS no host for an IP address, and Node then checks the certificate against `_host` or "localhost".
   return Object.assign(socket, { _host: host });
 }

@@ -5,8 +5,6 @@ const headerBytes = 4;
 /** A payload of this length continues in the next packet. */
 const fullPacket = 0xffffff;
 const bufferBytes = 512 * 1024;
-/** The socket is paused while this much waits to be framed. */
-const maxBacklogBytes = 256 * 1024;
 
 /**
  * Cuts a socket's bytes into payloads, without allocating. The reader pulls: while it does not call `fill`, the socket
@@ -23,23 +21,16 @@ export class Inbox {
   readonly #socket: Duplex;
   #unframed = 0;
   #filled = 0;
-  #backlog: Buffer[] = [];
-  #backlogBytes = 0;
   #wake: (() => void) | undefined;
   #lost: Error | undefined;
 
   constructor(socket: Duplex) {
     this.#socket = socket;
-    socket.on('data', (chunk: Buffer) => {
-      this.#backlog.push(chunk);
-      this.#backlogBytes += chunk.length;
-      if (this.#backlogBytes >= maxBacklogBytes) socket.pause();
-      this.#wake?.();
-    });
+    socket.on('data', (chunk: Buffer) => this.#append(chunk));
     for (const event of ['error', 'end', 'close']) {
       socket.on(event, (cause: unknown) => {
         this.#lost ??= connectionLost('MySQL', cause instanceof Error ? cause : undefined);
-        this.#wake?.();
+        this.#wakeReader();
       });
     }
   }
@@ -62,18 +53,33 @@ export class Inbox {
     return isLong ? [start, Math.min(this.#filled, start + fullPacket)] : undefined;
   }
 
-  /** Waits for more bytes, and overwrites the payloads found so far. Throws once none can come. */
+  /** For when `next` has failed: drops the payloads found so far and waits for news. Throws once none can come. */
   async fill(): Promise<void> {
-    while (this.#backlog.length === 0) {
-      if (this.#lost) throw this.#lost;
-      await new Promise<void>((wake) => {
-        this.#wake = wake;
-      });
-    }
-    this.#makeRoom(this.#backlogBytes);
-    for (const chunk of this.#backlog) this.#filled += chunk.copy(this.bytes, this.#filled);
-    this.#backlog.length = this.#backlogBytes = 0;
+    if (this.#unframed > 0) this.#filled = this.bytes.copy(this.bytes, 0, this.#unframed, this.#filled);
+    this.#unframed = 0;
     if (this.#socket.isPaused()) this.#socket.resume();
+    if (this.#lost) throw this.#lost;
+    await new Promise<void>((wake) => {
+      this.#wake = wake;
+    });
+  }
+
+  /** Copies at once, since the socket may reuse the chunk. Earlier bytes keep their offsets. */
+  #append(chunk: Buffer): void {
+    if (this.#filled + chunk.length > this.bytes.length) {
+      const bytes = Buffer.allocUnsafeSlow(2 * Math.max(this.bytes.length, chunk.length));
+      this.bytes.copy(bytes, 0, 0, this.#filled);
+      [this.bytes, this.view] = [bytes, new DataView(bytes.buffer)];
+    }
+    this.bytes.set(chunk, this.#filled);
+    this.#filled += chunk.length;
+    if (!this.#wake && this.#filled >= bufferBytes / 2) this.#socket.pause();
+    this.#wakeReader();
+  }
+
+  #wakeReader(): void {
+    this.#wake?.();
+    this.#wake = undefined;
   }
 
   /** The payload length of the packet at `at`, or -1 while any of it is missing. */
@@ -96,17 +102,6 @@ export class Inbox {
     for (const [start, end] of pieces) this.end += this.bytes.copy(this.bytes, this.end, start, end);
     this.#unframed = at;
     return true;
-  }
-
-  #makeRoom(more: number): void {
-    const kept = this.#filled - this.#unframed;
-    const old = this.bytes;
-    if (kept + more > old.length) {
-      this.bytes = Buffer.allocUnsafeSlow(Math.max(kept + more, old.length * 2));
-      this.view = new DataView(this.bytes.buffer);
-    } else if (this.#unframed === 0) return;
-    this.#filled = old.copy(this.bytes, 0, this.#unframed, this.#filled);
-    this.#unframed = 0;
   }
 }
 

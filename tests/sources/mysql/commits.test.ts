@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import type { CommitWatch, OpenTransaction } from '../../../src/sources/source.ts';
-import { Random } from '../../harness/random.ts';
+import { FULL, Random } from '../../harness/random.ts';
 import { mariadb } from '../../stand/mariadb.ts';
 import { type MysqlDatabase, mysql } from '../../stand/mysql.ts';
 import { table } from '../conformance-reads.ts';
@@ -63,26 +63,29 @@ describe.each(MYSQL_SERVERS)('$name', ({ server }) => {
     expect(tick).toMatch(/\.000000$/);
   });
 
-  test.each(['id', 'at', 'local'])('settle: auto on %s delivers each row once under slow writers', async (column) => {
-    const database = await seeded(server, SCHEMA);
-    const project = exporting(database, settled(column));
-    let writing = true;
-    const writers = [0, 1, 2].map(async (writer) => {
-      const [session, random] = [await sessionOf(database), new Random(`${column} ${writer}`)];
-      await session.query('SET time_zone = DEFAULT');
-      while (writing) {
-        await session.query('BEGIN; INSERT INTO t VALUES ()');
-        await sleep(random.int(0, 10 + 600 * writer));
-        await session.query(random.int(0, 9) ? 'COMMIT' : 'ROLLBACK');
-      }
-    });
-    for (let run = 0; run < 4; run++) await project.runOk();
-    writing = false;
-    await Promise.all(writers);
-    const ids = (await database.query('SELECT id FROM t ORDER BY id')).map(({ id }) => id);
-    const caughtUp = (): Promise<unknown[]> => project.runOk().then(() => delivered(project));
-    await expect.poll(caughtUp, PATIENTLY).toEqual(ids);
-  });
+  test.each(FULL ? ['id', 'at', 'local'] : ['id', 'local'])(
+    'settle: auto on %s delivers each row once under slow writers',
+    async (column) => {
+      const database = await seeded(server, SCHEMA);
+      const project = exporting(database, settled(column));
+      let writing = true;
+      const writers = [0, 1, 2].map(async (writer) => {
+        const [session, random] = [await sessionOf(database), new Random(`${column} ${writer}`)];
+        await session.query('SET time_zone = DEFAULT');
+        while (writing) {
+          await session.query('BEGIN; INSERT INTO t VALUES ()');
+          await sleep(random.int(0, 10 + 600 * writer));
+          await session.query(random.int(0, 9) ? 'COMMIT' : 'ROLLBACK');
+        }
+      });
+      for (let run = 0; run < 4; run++) await project.runOk();
+      writing = false;
+      await Promise.all(writers);
+      const ids = (await database.query('SELECT id FROM t ORDER BY id')).map(({ id }) => id);
+      const caughtUp = (): Promise<unknown[]> => project.runOk().then(() => delivered(project));
+      await expect.poll(caughtUp, PATIENTLY).toEqual(ids);
+    },
+  );
 });
 
 const refusal = (reason: string): object => ({

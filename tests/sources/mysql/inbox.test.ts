@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
 import { framed, Inbox } from '../../../src/sources/mysql/inbox.ts';
@@ -13,11 +14,12 @@ async function payloadsOf(wire: Buffer, pieceBytes: () => number): Promise<Buffe
   for (let at = 0; at < wire.length; ) {
     const piece = wire.subarray(at, at + pieceBytes());
     at += piece.length;
+    const filled = inbox.fill();
     socket.write(piece);
-    await inbox.fill();
+    await filled;
     while (inbox.next()) payloads.push(Buffer.from(inbox.bytes.subarray(inbox.start, inbox.end)));
   }
-  socket.end();
+  await once(socket.end(), 'end');
   await expect(inbox.fill()).rejects.toMatchObject({ transient: 'connection' });
   return payloads;
 }

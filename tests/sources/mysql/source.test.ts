@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import type { Batch } from '../../../src/columns/column.ts';
 import type { Condition, Source } from '../../../src/sources/source.ts';
 import { TcpProxy } from '../../harness/proxy.ts';
-import { databaseAt } from '../../stand/mysql.ts';
+import { databaseAt, mysql } from '../../stand/mysql.ts';
 import { freePort } from '../../stand/server.ts';
 import { allOf, query, sink, table } from '../conformance-reads.ts';
 import {
@@ -68,21 +68,24 @@ describe.each(SERVERS)('$name', ({ server }) => {
     expect(await database.query('SELECT id FROM t')).toEqual([{ id: 1 }]);
   });
 
-  test('back-pressure reaches the server, which waits past its own net_write_timeout', async () => {
-    const database = await seeded(server, ONE_ROW);
-    const proxy = await TcpProxy.to(database.port);
-    let [rows, bytesWhileHeld] = [0, 0];
-    const hold = async (): Promise<void> => {
-      await sleep(2500);
-      bytesWhileHeld = proxy.bytesToClient;
-    };
-    await readQuery(await openAt(databaseAt(proxy.port, database.name).url), LARGE, (batch) => {
-      rows += batch.rows;
-      return rows === batch.rows ? hold() : undefined;
-    });
-    expect([rows, bytesWhileHeld < proxy.bytesToClient / 2]).toEqual([100_000, true]);
-    await proxy.close();
-  });
+  test.each(['disabled', 'required'])(
+    'with TLS %s, back-pressure holds the server past its net_write_timeout',
+    async (tls) => {
+      const database = await seeded(server, ONE_ROW);
+      const proxy = await TcpProxy.to(database.port);
+      let [rows, bytesWhileHeld] = [0, 0];
+      const hold = async (): Promise<void> => {
+        await sleep(2500);
+        bytesWhileHeld = proxy.bytesToClient;
+      };
+      await readQuery(await openAt(`${databaseAt(proxy.port, database.name).url}?ssl-mode=${tls}`), LARGE, (batch) => {
+        rows += batch.rows;
+        return rows === batch.rows ? hold() : undefined;
+      });
+      expect([rows, bytesWhileHeld < proxy.bytesToClient / 2]).toEqual([100_000, true]);
+      await proxy.close();
+    },
+  );
 
   test.each([
     ['KILL QUERY', undefined],
@@ -219,6 +222,16 @@ async function handlerReads(source: Source): Promise<number> {
   );
   return reads;
 }
+
+test('the session names itself', async () => {
+  const database = await seeded(mysql, ONE_ROW);
+  await openAt(database.url);
+  const names = await database.query(
+    `SELECT attr_value AS name FROM performance_schema.session_connect_attrs JOIN performance_schema.threads
+     USING (processlist_id) WHERE attr_name = 'program_name' AND processlist_db = DATABASE()`,
+  );
+  expect(names).toEqual([{ name: 'rivet' }]);
+});
 
 test('a refused connection is unreachable', async () => {
   await expect(openAt(`mysql://root@127.0.0.1:${await freePort()}/none`)).rejects.toMatchObject({
