@@ -1,6 +1,13 @@
 // The library. The command line uses nothing else.
 export { acceptChange } from './commands/accept.ts';
 export type { StateChange } from './commands/change-state.ts';
+export { check } from './commands/check/check.ts';
+export type { ExportCheck } from './commands/check/check-export.ts';
+export type { CheckOptions, CheckReport } from './commands/check/check-exports.ts';
+export type { ColumnReport } from './commands/check/type-report.ts';
+export { doctor } from './commands/doctor/doctor.ts';
+export type { DoctorOptions, DoctorReport } from './commands/doctor/examine.ts';
+export type { Finding } from './commands/doctor/finding.ts';
 export type { Discovery } from './commands/init/discovery.ts';
 export { discover, init } from './commands/init/init.ts';
 export type { InitOptions, SurveyOptions } from './commands/init/options.ts';
@@ -22,5 +29,6 @@ export { type ErrorReport, RivetError } from './errors/rivet-error.ts';
 export type { RunReport } from './extract/report.ts';
 export type { RowsRead } from './extract/run.ts';
 export type { Log, LogLevel } from './log/log.ts';
+export type { Diagnostic } from './plan/diagnostic.ts';
 export type { FileEntry } from './state/files.ts';
 export { version } from './version.ts';

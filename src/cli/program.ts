@@ -1,6 +1,8 @@
 import { Command, CommanderError } from 'commander';
 import { RivetError, redact } from '../index.ts';
 import { versionLine } from '../version.ts';
+import { addCheckCommand } from './check.ts';
+import { addDoctorCommand } from './doctor.ts';
 import { addInitCommand } from './init.ts';
 import { addRunCommand } from './run.ts';
 import { addSchemaCommand } from './schema.ts';
@@ -33,6 +35,8 @@ function buildProgram(terminal: Terminal): Command {
     .configureOutput({ outputError: (text, write) => write(redact(text)) })
     .exitOverride();
   addInitCommand(program, terminal);
+  addDoctorCommand(program, terminal);
+  addCheckCommand(program, terminal);
   addRunCommand(program, terminal);
   addStateCommand(program, terminal);
   addSchemaCommand(program, terminal);

@@ -70,6 +70,11 @@ export function typeName(type: ColumnType): string {
   }
 }
 
+/** What `--strict` refuses. */
+export function isUnsafe({ fidelity }: Field): boolean {
+  return fidelity === 'lossy' || fidelity === 'unsupported';
+}
+
 export function isInteger(type: ColumnType): boolean {
   return type.kind === 'int16' || type.kind === 'int32' || type.kind === 'int64' || type.kind === 'uint64';
 }

@@ -37,10 +37,11 @@ export async function openProject(options: ProjectOptions): Promise<Project> {
 }
 
 /** The named export, or all of them. */
-export function selectExports({ config }: Project, name: string | undefined): ExportUnit[] {
+export function selectExports({ config }: Project, name: string | undefined): [ExportUnit, ...ExportUnit[]] {
   const selected = config.exports.filter((settings) => name === undefined || settings.name === name);
-  if (selected.length === 0) throw unknownExport(config, name ?? '');
-  return selected.map((settings) => wholeExport(config, settings));
+  const [first, ...others] = selected.map((settings) => wholeExport(config, settings));
+  if (!first) throw unknownExport(config, name ?? '');
+  return [first, ...others];
 }
 
 export function unknownExport(config: Config, name: string): RivetError {

@@ -66,7 +66,11 @@ export function summarize(
 }
 
 /** The failure that decides the exit code, with a message that names every export that failed. */
-export function failureOf({ per_export: exports }: RunSummary): RivetError | undefined {
+export function failureOf({
+  per_export: exports,
+}: {
+  per_export: { export_name: string; error?: ErrorReport | null }[];
+}): RivetError | undefined {
   const failed = exports.flatMap(({ export_name: name, error }) =>
     error ? [RivetError.fromJSON({ ...error, message: `${name}: ${error.message}` })] : [],
   );

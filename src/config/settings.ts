@@ -1,6 +1,7 @@
 // A config after validation, with every default filled in. All of it is plain JSON, so it crosses threads and
 // processes; secrets stay behind their references until an endpoint or a store is opened.
 import type { ColumnType } from '../columns/types.ts';
+import type { WarehouseName } from './warehouses.ts';
 
 export type Engine = 'postgres' | 'mysql' | 'mssql' | 'mongo' | 'oracle';
 
@@ -148,5 +149,6 @@ export interface ExportSettings {
   quality: Quality;
   onSchemaDrift: 'warn' | 'continue' | 'fail';
   shapeDriftWarnFactor: number;
+  target?: WarehouseName;
   tuning: Tuning;
 }

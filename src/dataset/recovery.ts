@@ -10,6 +10,7 @@ import { finishCommit } from './finish-commit.ts';
 import { isPublished, type Part, publishManifest, publishRunManifest } from './manifest.ts';
 import type { Attempt } from './names.ts';
 import { type Position, positionOf } from './position.ts';
+import type { Prefixes } from './prefixes.ts';
 
 /** Each run recovers before it adds its own row, so a prefix that still needs work belongs to one of the latest. */
 const runsToRevisit = 16;
@@ -50,6 +51,19 @@ export async function recover(claim: Claim): Promise<Recovered> {
   return { ...position, unfinished: await readUnfinished(claim), lastCommit, runs };
 }
 
+/** The progress and the unfinished run that `recover` would find. It changes nothing. */
+export async function foresee(prefixes: Prefixes): Promise<Recovered> {
+  const { state } = prefixes.context;
+  const runs = await recentRuns(state, prefixes.owner, runsToRevisit);
+  await openPrefixes(prefixes, runs);
+  const unfinished = await readUnfinished(prefixes);
+  const hasCommitted = prefixes.datasets.some(
+    ({ log: { latest } }) => latest?.kind === 'commit' && latest.manifest.run_id === unfinished?.checkpoint.runId,
+  );
+  const position = positionOf(await readProgress(state, prefixes.owner), prefixes.datasets);
+  return { ...position, unfinished: hasCommitted ? undefined : unfinished, runs };
+}
+
 /** Sets aside those parts of aborted attempts that neither a commit nor the live checkpoint has taken over. */
 export async function setAsideAborted(claim: Claim, dataset: Dataset, attempts: readonly Attempt[]): Promise<string[]> {
   if (attempts.length === 0) return [];
@@ -72,14 +86,14 @@ export function recordedParts(task: Task): Part[] {
   }
 }
 
-async function readUnfinished(claim: Claim): Promise<Recovered['unfinished']> {
+async function readUnfinished(claim: Prefixes): Promise<Recovered['unfinished']> {
   const checkpoint = await readCheckpoint(claim.context.state, claim.owner);
   if (checkpoint?.status !== 'in_progress') return undefined;
   return { checkpoint, tasks: await readTasks(claim.context.state, claim.owner) };
 }
 
 /** Opens the present prefix, and every other that may hold unfinished work or newer progress. */
-async function openPrefixes(claim: Claim, runs: readonly Run[]): Promise<Dataset> {
+async function openPrefixes(claim: Prefixes, runs: readonly Run[]): Promise<Dataset> {
   const open = (location: Location): Promise<Dataset> => {
     const there = runs.filter(
       (run) => destinationKey(run.location.destination) === destinationKey(location.destination),
@@ -122,7 +136,7 @@ async function inEachDataset(claim: Claim, work: (dataset: Dataset) => Promise<v
 
 /** A destination that the config no longer names, such as a mistyped bucket, must not block the export for ever. */
 export async function tolerateIfForsaken(
-  claim: Claim,
+  claim: Prefixes,
   location: Location,
   work: () => Promise<unknown>,
 ): Promise<void> {

@@ -7,10 +7,10 @@ import { abandonRemedy } from '../plan/identity.ts';
 import { followsCursor } from '../plan/method.ts';
 import { commandFor } from '../plan/unit.ts';
 import { hasSucceededSince, isUnsuccessful } from '../state/runs.ts';
-import type { Run } from './run.ts';
+import type { Candidate } from './run.ts';
 
 /** The refusals that need nothing from the source. */
-export async function admit(run: Run): Promise<void> {
+export async function admit(run: Candidate): Promise<void> {
   const { unit, dataset, resumed } = run;
   if (resumed && (await hasSucceededSince(run.state, run.claim.owner, resumed.checkpoint.runId))) {
     throw new RivetError(
@@ -28,6 +28,11 @@ export async function admit(run: Run): Promise<void> {
   }
 }
 
+/** An unfinished run with no finished slice has nothing worth keeping. */
+export function runToResume({ unfinished }: Recovered): Recovered['unfinished'] {
+  return unfinished?.tasks.some((task) => task.status === 'completed') ? unfinished : undefined;
+}
+
 export async function nothingToResume(claim: Claim, { runs }: Recovered): Promise<RivetError> {
   const { store } = await claim.open(claim.location);
   const remedy = 'Run without --resume, or add --force.';
@@ -41,7 +46,7 @@ export async function nothingToResume(claim: Claim, { runs }: Recovered): Promis
 }
 
 /** A manifest with no commit log behind it is another program's, or all that is left of ours. */
-function checkUnloggedManifest({ dataset, unit, recovered }: Run, manifest: Manifest): void {
+function checkUnloggedManifest({ dataset, unit, recovered }: Candidate, manifest: Manifest): void {
   if (manifest.mode === 'cdc') {
     throw new RivetError(
       'DEST_PREFIX_MODE_MISMATCH',

@@ -10,7 +10,7 @@ import { endCheckpoint, readTasks } from '../state/checkpoints.ts';
 import type { Statement } from '../state/database.ts';
 import { saveNotes } from '../state/notes.ts';
 import { type RunStatus, recordRun, saveReport } from '../state/runs.ts';
-import { admit, nothingToResume } from './admit.ts';
+import { admit, nothingToResume, runToResume } from './admit.ts';
 import { cleanUp } from './clean-up.ts';
 import { announce, commitRun, settingsDigest } from './commit.ts';
 import { Connection } from './connection.ts';
@@ -77,7 +77,7 @@ async function startRun(
 ): Promise<Run> {
   const { settings } = unit;
   const { unfinished } = recovered;
-  const resumed = unfinished?.tasks.some((task) => task.status === 'completed') ? unfinished : undefined;
+  const resumed = runToResume(recovered);
   outcome.runId = resumed?.checkpoint.runId ?? outcome.runId;
   const resumedAt = resumed?.checkpoint.location;
   const dataset = await claim.open(resumedAt?.template === claim.location.template ? resumedAt : claim.location);

@@ -48,3 +48,9 @@ export interface Run extends RunContext {
   /** Puts the attempt in the commit log, unless it is there already. */
   begin(): Promise<void>;
 }
+
+/** As much of a run as its checks look at. `check` has that much with no lease. */
+export interface Candidate extends Pick<Run, 'unit' | 'state' | 'flags' | 'log' | 'recovered' | 'resumed' | 'dataset'> {
+  claim: Pick<Claim, 'owner'>;
+  outcome: Pick<Outcome, 'schemaChange'>;
+}

@@ -1,6 +1,6 @@
 import { sourceKey } from '../config/endpoint.ts';
 import type { Config, ExportSettings } from '../config/settings.ts';
-import type { Target } from '../dataset/claim.ts';
+import type { Target } from '../dataset/prefixes.ts';
 import type { Condition } from '../sources/source.ts';
 import { type Bucket, nullBucket } from './buckets.ts';
 
@@ -46,9 +46,10 @@ export function targetOf({ name, settings, config, partition }: ExportUnit, now:
 }
 
 /** A command for the user to paste into a shell, such as `state reset`. */
-export function commandFor(command: string, { config, name }: Pick<ExportUnit, 'config' | 'name'>): string {
+export function commandFor(command: string, { config, name }: Pick<ExportUnit, 'config'> & { name?: string }): string {
   const params = Object.entries(config.source.params).flatMap(([key, value]) => ['-p', `${key}=${value}`]);
-  return `rivet ${command} ${['-c', config.path, '-e', name, ...params].map(shellWord).join(' ')}`;
+  const selection = name === undefined ? [] : ['-e', name];
+  return `rivet ${command} ${['-c', config.path, ...selection, ...params].map(shellWord).join(' ')}`;
 }
 
 export function shellWord(text: string): string {

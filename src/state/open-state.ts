@@ -16,12 +16,14 @@ export interface StateOptions {
   migrations?: Migrations;
 }
 
+const fileName = '.rivet_state.db';
+
 /** Opens the backend that `RIVET_STATE_URL` selects. Only that backend's driver is loaded. */
 export async function openState(options: StateOptions): Promise<StateDatabase> {
   const { directory, access, log, env = process.env, migrations = schema } = options;
   const url = env.RIVET_STATE_URL;
   if (!url) {
-    const path = resolve(directory, '.rivet_state.db');
+    const path = resolve(directory, fileName);
     const { FileReader, openSqlite } = await import('./sqlite/index.ts');
     return access === 'read' ? readOnly(new FileReader(path), migrations) : openSqlite(path, { migrations, log });
   }
@@ -39,6 +41,16 @@ export async function openState(options: StateOptions): Promise<StateDatabase> {
     `RIVET_STATE_URL ${scheme ? `starts with ${scheme}` : 'is not a URL'}. ` +
       'Use postgres:// or postgresql:// for a shared state, or unset it for a SQLite file beside the config.',
   );
+}
+
+/** Throws what opening the state for writing would, but creates and migrates nothing. Gives its name. */
+export async function probeState(options: Pick<StateOptions, 'directory' | 'log'>): Promise<string> {
+  await (await openState({ ...options, access: 'read' })).close();
+  const url = process.env.RIVET_STATE_URL;
+  if (url) return (await import('./postgres/open.ts')).probePostgres(url, options.log);
+  const path = resolve(options.directory, fileName);
+  await (await import('./sqlite/index.ts')).probeSqlite(path);
+  return path;
 }
 
 async function readOnly(

@@ -49,10 +49,11 @@ const refusals: Partial<Record<ErrorName, [message: string, config: Changes][]>>
   CONFIG_KEY_UNSUPPORTED: [
     ['mode: This version of rivet-ts does not implement `cdc`', inExport({ mode: 'cdc' })],
     ...['load', 'notifications'].map((key): [string, Changes] => [`: ${key}: This version`, { top: { [key]: {} } }]),
-    ...['cdc', 'load', 'tables', 'target', 'wave', 'parallel_safe', 'source_group', 'reconcile_required'].map(
+    ...['cdc', 'load', 'tables', 'wave', 'parallel_safe', 'source_group', 'reconcile_required'].map(
       (key): [string, Changes] => [`[0].${key}: This version`, inExport({ [key]: 1 })],
     ),
   ],
+  CONFIG_TARGET_UNKNOWN: [["target: No warehouse is called 'redshift'", inExport({ target: 'redshift' })]],
   CONFIG_NO_EXPORTS: [
     ['exports: This must not be empty', { top: { exports: [] } }],
     ['exports: This needs a value', { top: { exports: null } }],

@@ -4,6 +4,7 @@ import type { WrittenExport } from '../schema/export.ts';
 import type { WrittenSource } from '../schema/source.ts';
 import type { ExportSettings, Quality } from '../settings.ts';
 import type { Lookup } from '../variables.ts';
+import { warehouseNamed } from '../warehouses.ts';
 import { resolveDestination } from './destination.ts';
 import { resolveFormat, resolveMaxFileBytes } from './format.ts';
 import { resolveOverrides } from './overrides.ts';
@@ -38,6 +39,7 @@ export function resolveExport(written: WrittenExport, place: Place, context: Exp
     quality: resolveQuality(written, place),
     onSchemaDrift: written.on_schema_drift,
     shapeDriftWarnFactor: written.shape_drift_warn_factor,
+    target: resolveTarget(written, place.at('target')),
     tuning: resolveTuning(source, written.tuning, place.at('tuning')),
   };
   if (settings.destination.type === 'stdout') checkSingleFile(settings, place);
@@ -77,6 +79,11 @@ function resolveMeta({ meta_columns: meta }: WrittenExport, place: Place): Expor
     throw place.at('meta_columns', 'row_hash').error('CONFIG_ROW_HASH_INVALID', message);
   }
   return { exportedAt: meta?.exported_at ?? false, rowHash };
+}
+
+function resolveTarget({ target }: WrittenExport, place: Place): ExportSettings['target'] {
+  if (target === undefined) return undefined;
+  return warehouseNamed(target, (message) => place.error('CONFIG_TARGET_UNKNOWN', message));
 }
 
 function resolveQuality({ quality = {} }: WrittenExport, place: Place): Quality {

@@ -21,7 +21,6 @@ export const unsupported: readonly string[] = [
   'exports.cdc',
   'exports.load',
   'exports.tables',
-  'exports.target',
   'exports.wave',
   'exports.parallel_safe',
   'exports.source_group',

@@ -104,6 +104,10 @@ export const exportSchema = block({
   verify: defaulted(z.enum(['size', 'content']), 'size', 'How closely parts are checked against the manifest.'),
   on_schema_drift: defaulted(z.enum(['warn', 'continue', 'fail']), 'warn', 'What a change in the columns does.'),
   shape_drift_warn_factor: defaulted(number(0), 2, "Warns when a column's longest value grows this much; 0 is off."),
+  target: optional(
+    name,
+    'The warehouse that `check` holds the types against: `bigquery`, `snowflake`, `duckdb` or `clickhouse`.',
+  ),
   tuning: optional(tuningSchema, 'Outranks `source.tuning`, key by key.'),
   chunk_dense: optional(flag, 'Removed: only `false` is accepted.'),
 });

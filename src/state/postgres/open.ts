@@ -34,6 +34,14 @@ export function readPostgres(url: string, log: Log): Inspectable & Pick<StateDat
   return { ...inspectable(server, (statement) => connection.query(statement)), close: () => connection.close() };
 }
 
+/** Throws unless the state could be written, and gives its name. */
+export async function probePostgres(url: string, log: Log): Promise<string> {
+  const server = readServer(url, log);
+  const connection = new Connection(server, answerTimeoutMs);
+  await requireWritable(server, (statement) => connection.query(statement)).finally(() => connection.close());
+  return server.name;
+}
+
 export async function openPostgres(
   url: string,
   leaseTtl: string | undefined,
@@ -78,6 +86,8 @@ async function tablesOf(query: Query): Promise<string[]> {
 async function requireWritable(server: Server, query: Query): Promise<void> {
   const [denied] = await query<{ reason: string }>([
     `SELECT 'the session is read-only' AS reason WHERE current_setting('transaction_read_only') = 'on' UNION ALL
+    SELECT format('role %s may not create tables', current_user) WHERE to_regclass('${versionTable}') IS NULL
+      AND has_schema_privilege(current_schema(), 'CREATE') IS NOT TRUE UNION ALL
     SELECT format('role %s may not write to %s', current_user, relname) ${ownTables} AND relname <> '${versionTable}'
       AND NOT (SELECT bool_and(has_table_privilege(pg_class.oid, p)) FROM unnest('{INSERT,UPDATE,DELETE}'::text[]) p)`,
   ]);

@@ -1,3 +1,3 @@
-export { openSqlite } from './open.ts';
+export { openSqlite, probeSqlite } from './open.ts';
 export { previewMigrated } from './preview.ts';
 export { FileReader } from './reader.ts';

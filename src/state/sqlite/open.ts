@@ -13,7 +13,7 @@ export function openSqlite(path: string, options: BackendOptions): Promise<State
     const reader = new FileReader(path);
     requireAccess(path, constants.R_OK);
     const version = await readVersion(reader, options.migrations).finally(() => reader.close());
-    for (const file of [dirname(path), path, `${path}-wal`, `${path}-shm`]) requireAccess(file, constants.W_OK);
+    requireWritable(path);
     const connection = new Connection(path, 'mode=rwc');
     try {
       await whenFree(() =>
@@ -26,6 +26,15 @@ export function openSqlite(path: string, options: BackendOptions): Promise<State
       throw thrown;
     }
   });
+}
+
+/** Throws unless the state could be written. */
+export function probeSqlite(path: string): Promise<void> {
+  return classed(path, () => requireWritable(path));
+}
+
+function requireWritable(path: string): void {
+  for (const file of [dirname(path), path, `${path}-wal`, `${path}-shm`]) requireAccess(file, constants.W_OK);
 }
 
 /** SQLite falls back to reading a file that it may not write, and would fail only once rows had been exported. */

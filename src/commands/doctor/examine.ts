@@ -1,0 +1,90 @@
+import { RivetError, worstOf } from '../../errors/rivet-error.ts';
+import { causeOf } from '../../extract/interruption.ts';
+import type { Log } from '../../log/log.ts';
+import { commandFor } from '../../plan/unit.ts';
+import { openSource } from '../../sources/open-source.ts';
+import { probeState } from '../../state/open-state.ts';
+import { poolerWarning } from '../check/pooler-warning.ts';
+import { openProject, type Project, type ProjectOptions, selectExports } from '../project.ts';
+import { examineDestinations } from './destinations.ts';
+import { type Finding, failed, passed, warned } from './finding.ts';
+
+export interface DoctorOptions extends ProjectOptions {
+  /** Called as each check ends. */
+  onFinding?(finding: Finding): void;
+}
+
+export interface DoctorReport {
+  checks: Finding[];
+  /** What decides the exit code. */
+  failure?: RivetError;
+  /** The command to go on with, when nothing failed. */
+  nextCommand?: string;
+}
+
+export async function examine(options: DoctorOptions): Promise<DoctorReport> {
+  const checks: Finding[] = [];
+  const record = (finding: Finding): void => {
+    checks.push(finding);
+    options.onFinding?.(finding);
+  };
+  const logAs =
+    (name: string): Log =>
+    (level, message) => {
+      if (level !== 'warn') options.log?.(level, message);
+      else if (!checks.some(({ detail }) => detail === message)) record(warned(name, message));
+    };
+  let project: Project;
+  try {
+    project = await openProject({ ...options, log: logAs('config') });
+  } catch (thrown) {
+    const failure = RivetError.from(thrown);
+    record(failed('config', failure));
+    return { checks, failure };
+  }
+  const { config, signal } = project;
+  record(passed('config', `${options.config} is valid, with ${config.exports.length} export(s)`));
+  for (const [name, step] of Object.entries(steps)) {
+    try {
+      for await (const finding of step({ ...project, log: logAs(name) })) record(finding);
+    } catch (thrown) {
+      if (!signal.aborted) record(failed(name, RivetError.from(thrown)));
+    }
+    if (signal.aborted) throw causeOf(signal.reason, signal);
+  }
+  const failure = failureAmong(checks);
+  if (failure) return { checks, failure };
+  return { checks, nextCommand: commandFor('check', { config: { ...config, path: options.config } }) };
+}
+
+const steps = { source: examineSource, state: examineState, destination: examineDestinations };
+
+async function* examineSource(project: Project): AsyncIterable<Finding> {
+  const { config, log, signal } = project;
+  const [{ settings }] = selectExports(project, undefined);
+  const source = await openSource({ settings: config.source, tuning: settings.tuning, log, signal });
+  try {
+    const server = await source.inspector?.server();
+    yield passed('source', `logged in to ${server?.product ?? config.source.engine}`);
+    if (server?.pooler) yield warned('pooler', poolerWarning(server.pooler));
+  } finally {
+    await source.close();
+  }
+}
+
+async function* examineState({ config: { directory }, log }: Project): AsyncIterable<Finding> {
+  yield passed('state', `${await probeState({ directory, log })} can be written`);
+}
+
+/** A refusal or a mistake in the config keeps its own code. Faults of the environment share one. */
+function failureAmong(checks: readonly Finding[]): RivetError | undefined {
+  const errors = checks.flatMap(({ error }) => (error ? [RivetError.fromJSON(error)] : []));
+  const worst = worstOf(errors);
+  if (worst?.kind !== 'environment') return worst;
+  const names = [...new Set(checks.filter(({ ok }) => !ok).map(({ name }) => name))].join(', ');
+  if (errors.every(({ transient }) => transient)) {
+    const message = `These could not be checked just now: ${names}. Try again.`;
+    return new RivetError('CLI_PREFLIGHT_UNVERIFIED', message, { transient: worst.transient });
+  }
+  return new RivetError('CLI_PREFLIGHT_FAILED', `These checks failed: ${names}. Follow their hints, and try again.`);
+}

@@ -1,0 +1,33 @@
+import { redact } from '../../errors/redact.ts';
+import type { ErrorReport, RivetError } from '../../errors/rivet-error.ts';
+
+/** One check of `doctor --json`. Other programs read this: fields are only ever added. */
+export interface Finding {
+  name: string;
+  /** True of a warning too. */
+  ok: boolean;
+  status: 'ok' | 'warn' | 'fail';
+  detail: string;
+  hint?: string;
+  error?: ErrorReport;
+}
+
+export function passed(name: string, detail: string): Finding {
+  return { name, ok: true, status: 'ok', detail: redact(detail) };
+}
+
+export function warned(name: string, detail: string): Finding {
+  return { ...passed(name, detail), status: 'warn' };
+}
+
+export function failed(name: string, error: RivetError): Finding {
+  const message = redact(error.message);
+  return {
+    name,
+    ok: false,
+    status: 'fail',
+    detail: message,
+    hint: error.action,
+    error: { ...error.toJSON(), message },
+  };
+}

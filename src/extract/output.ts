@@ -1,0 +1,16 @@
+import { type MetaColumns, metaColumns } from '../columns/meta-columns.ts';
+import type { ExportSettings } from '../config/settings.ts';
+import type { Format } from '../formats/format.ts';
+import { openFormat } from '../formats/open-format.ts';
+import type { Shape } from '../sources/source.ts';
+
+/** What turns a shape's batches into files. Refuses columns that the meta columns or the format cannot take. */
+export async function openOutput(
+  settings: ExportSettings,
+  shape: Shape,
+  exportedAtMs: number,
+): Promise<{ meta: MetaColumns; format: Format }> {
+  const fields = shape.columns.map(({ field }) => field);
+  const meta = metaColumns(fields, settings.meta, exportedAtMs);
+  return { meta, format: await openFormat(settings.format, meta.fields, settings) };
+}

@@ -1,0 +1,27 @@
+import type { ScalarType } from '../columns/types.ts';
+
+/** What a Parquet column becomes in a warehouse. */
+export type TargetType =
+  | {
+      status: 'ok' | 'warn';
+      type: string;
+      note?: string;
+      /** What a load with no schema makes of it, if that is another type; and the SQL that converts a column back. */
+      autoload?: { type: string; cast?(column: string): string };
+    }
+  /** No type holds its values. The note says what to do. */
+  | { status: 'fail'; note: string };
+
+export interface TypeTable {
+  scalar(type: ScalarType): TargetType;
+  list(item: string): string;
+  quote(name: string): string;
+}
+
+export function holds(type: string): TargetType {
+  return { status: 'ok', type };
+}
+
+export function cannotHold(limit: string): TargetType {
+  return { status: 'fail', note: `${limit}. Declare a narrower type, or \`text\`, under \`columns\`.` };
+}
