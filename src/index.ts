@@ -20,6 +20,7 @@ export { resetChunks, resetProgress } from './commands/reset.ts';
 export { restoreProgress } from './commands/restore.ts';
 export { type RunOptions, run } from './commands/run.ts';
 export { type ExportSummary, failureOf, type RunSummary } from './commands/summary.ts';
+export type { RunObserver } from './commands/with-batch.ts';
 export { configJsonSchema } from './config/json-schema.ts';
 export type { Manifest } from './dataset/manifest.ts';
 export { redact } from './errors/redact.ts';

@@ -5,6 +5,8 @@ import type { Terminal } from './terminal.ts';
 export interface ConfigFlags {
   config: string;
   param?: string[];
+  lockWait?: number;
+  notify?: boolean;
 }
 
 /** A subcommand that reads a config. `example` is its command line after `rivet`. */
@@ -25,12 +27,17 @@ export function lastOption(fallback: number): Option {
   return new Option('-l, --last <n>', 'how many to show').default(fallback).argParser(wholeNumber);
 }
 
-export function projectOptions({ config, param = [] }: ConfigFlags, terminal: Terminal): ProjectOptions {
+export function projectOptions(
+  { config, param = [], lockWait, notify }: ConfigFlags,
+  terminal: Terminal,
+): ProjectOptions {
   return {
     config,
     params: Object.fromEntries(param.map(splitParam)),
     log: terminal.log,
     signal: terminal.stopSignal(),
+    lockWait,
+    notify,
   };
 }
 

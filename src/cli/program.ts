@@ -3,6 +3,7 @@ import { RivetError, redact } from '../index.ts';
 import { versionLine } from '../version.ts';
 import { addCheckCommand } from './check.ts';
 import { addDoctorCommand } from './doctor.ts';
+import { wholeNumber } from './flags.ts';
 import { addInitCommand } from './init.ts';
 import { addRunCommand } from './run.ts';
 import { addSchemaCommand } from './schema.ts';
@@ -31,6 +32,12 @@ function buildProgram(terminal: Terminal): Command {
     .description('Copy database tables to Parquet or CSV, exactly once.')
     .version(versionLine)
     .option('--json-errors', 'print an error as one line of JSON')
+    .option('--lock-wait <seconds>', 'wait this long for an export that another process is running', wholeNumber)
+    .option('--no-notify', 'send none of the notifications that the config asks for')
+    .addHelpText('after', '\nExample:\n  rivet init --source-env DATABASE_URL -o rivet.yaml\n  rivet run -c rivet.yaml')
+    .hook('preAction', (root, command) => {
+      for (const [flag, value] of Object.entries(root.opts())) command.setOptionValue(flag, value);
+    })
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: (text, write) => write(redact(text)) })
     .exitOverride();

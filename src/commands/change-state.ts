@@ -35,7 +35,12 @@ export function changeEach(
   return withState(project, 'write', async (state) => {
     const changes: StateChange[] = [];
     for (const unit of await select(state)) {
-      const context = { state, directory: project.config.directory, log: exportLog(unit.name, project.log) };
+      const context = {
+        ...project,
+        state,
+        directory: project.config.directory,
+        log: exportLog(unit.name, project.log),
+      };
       const message = await Claim.hold(targetOf(unit, new Date()), context, async (claim) =>
         change({ unit, claim, recovered: await recover(claim) }),
       );

@@ -8,8 +8,11 @@ import type { StateDatabase } from '../state/database.ts';
 import { openState } from '../state/open-state.ts';
 import { writeReportFiles } from './report-files.ts';
 
-/** What the exports of one command have in common. */
+export type Stage = 'waiting' | 'running' | 'done';
+
+/** What the exports of one command have in common. `withBatch` makes it. */
 export interface Batch extends Omit<RunContext, 'state'> {
+  onStage(exportName: string, stage: Stage): void;
   onReport(report: RunReport): void;
 }
 
@@ -19,11 +22,13 @@ export async function runInProcess(units: readonly ExportUnit[], batch: Batch): 
   let opening: Promise<StateDatabase> | undefined;
   for (const unit of units) {
     const { directory } = unit.config;
+    batch.onStage(unit.name, 'running');
     opening ??= openState({ directory, access: 'write', log: batch.log });
     const ended = await opening.then(
       (state) => runWhole(unit, { ...batch, state }),
       (thrown) => [failedReport(unit, thrown)],
     );
+    batch.onStage(unit.name, 'done');
     for (const report of ended) {
       await writeReportFiles(directory, report, batch.log);
       batch.onReport(report);

@@ -6,6 +6,7 @@ import type { RunReport } from '../extract/report.ts';
 import type { RowsRead, RunFlags } from '../extract/run.ts';
 import type { ExportUnit } from '../plan/unit.ts';
 import { type Batch, failedReport } from './export-batch.ts';
+import { writeReportFiles } from './report-files.ts';
 
 export interface ExportWorkerApi {
   run(unit: ExportUnit, flags: RunFlags): Promise<RunReport[]>;
@@ -25,9 +26,10 @@ export class ExportWorker {
 
   /** Never rejects. */
   async run(unit: ExportUnit): Promise<RunReport[]> {
-    const { signal, flags, onReport } = this.batch;
+    const { signal, flags, onStage, onReport } = this.batch;
     const stop = (): void => void this.live?.remote.call('stop').catch(() => {});
     signal.addEventListener('abort', stop);
+    onStage(unit.name, 'running');
     try {
       signal.throwIfAborted();
       this.live ??= this.start();
@@ -35,9 +37,11 @@ export class ExportWorker {
     } catch (thrown) {
       await this.close();
       const report = failedReport(unit, causeOf(thrown, signal));
+      await writeReportFiles(unit.config.directory, report, this.batch.log);
       onReport(report);
       return [report];
     } finally {
+      onStage(unit.name, 'done');
       signal.removeEventListener('abort', stop);
     }
   }

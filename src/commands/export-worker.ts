@@ -19,6 +19,7 @@ serve<ExportWorkerApi, ExportWorkerEvent>((log, emit) => {
         flags,
         log,
         signal: stopping.signal,
+        onStage: () => {},
         onReport: (report) => emit({ report }),
         onProgress(progress) {
           if (performance.now() - reportedAt < reportEveryMs) return;

@@ -1,4 +1,4 @@
-import { takeLease } from '../dataset/claim.ts';
+import { takeLease } from '../dataset/take-lease.ts';
 import { RivetError } from '../errors/rivet-error.ts';
 import { attemptsOf, interruptRun } from '../state/runs.ts';
 import type { StateChange } from './change-state.ts';
@@ -6,7 +6,8 @@ import { openProject, type ProjectOptions, withState } from './project.ts';
 
 /** Marks a dead run as interrupted. The export's next run would do the same, and still cleans up after it. */
 export async function finishRun(options: ProjectOptions & { runId: string }): Promise<StateChange[]> {
-  return withState(await openProject(options), 'write', async (state) => {
+  const project = await openProject(options);
+  return withState(project, 'write', async (state) => {
     const attempt = (await attemptsOf(state, options.runId)).at(-1);
     if (!attempt) {
       throw new RivetError(
@@ -15,7 +16,7 @@ export async function finishRun(options: ProjectOptions & { runId: string }): Pr
       );
     }
     if (attempt.status !== 'running') return [];
-    const lease = await takeLease(state, attempt.owner);
+    const lease = await takeLease(attempt.owner, { ...project, state });
     await state.write([interruptRun(attempt.nonce)]).finally(() => lease.release());
     return [{ export_name: attempt.owner.export, message: `${attempt.runId} is marked as interrupted.` }];
   });

@@ -21,19 +21,26 @@ export interface ProjectOptions {
   log?: Log;
   /** Stops the command, which then cancels its queries and cleans up. */
   signal?: AbortSignal;
+  /** Seconds to wait for an export that another process is running. By default it is refused at once. */
+  lockWait?: number;
+  /** `false` silences the config's `notifications`. */
+  notify?: boolean;
 }
 
 export interface Project {
   config: Config;
   log: Log;
   signal: AbortSignal;
+  lockWait: number;
+  notify: boolean;
 }
 
 export async function openProject(options: ProjectOptions): Promise<Project> {
   const log: Log = (level, message) => options.log?.(level, redact(message));
   const config = await loadConfig(options.config, { params: options.params, log });
   refuseMovedPaths(config);
-  return { config, log, signal: options.signal ?? new AbortController().signal };
+  const { signal = new AbortController().signal, lockWait = 0, notify = true } = options;
+  return { config, log, signal, lockWait, notify };
 }
 
 /** The named export, or all of them. */

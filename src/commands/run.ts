@@ -1,23 +1,20 @@
 import { availableParallelism } from 'node:os';
 import { RivetError } from '../errors/rivet-error.ts';
 import type { RunReport } from '../extract/report.ts';
-import type { RowsRead, RunFlags } from '../extract/run.ts';
+import type { RunFlags } from '../extract/run.ts';
 import type { ExportUnit } from '../plan/unit.ts';
 import { type Batch, runInProcess } from './export-batch.ts';
 import { openProject, type Project, type ProjectOptions, selectExports } from './project.ts';
 import { type ParallelMode, type RunSummary, summarize } from './summary.ts';
+import { type RunObserver, withBatch } from './with-batch.ts';
 
-export interface RunOptions extends ProjectOptions, RunFlags {
+export interface RunOptions extends ProjectOptions, RunFlags, RunObserver {
   /** Runs only this export. */
   export?: string;
   /** Runs several exports at once, each in a thread or a process of its own. By default the config decides. */
   parallelExports?: 'threads' | 'processes';
   /** The caller will print to stdout itself, so no export may write there. */
   reserveStdout?: boolean;
-  /** Called often while rows arrive. */
-  onProgress?(progress: RowsRead): void;
-  /** Called as each export ends, however it ends. */
-  onReport?(report: RunReport): void;
 }
 
 /** Runs a config's exports. Exports fail on their own: such a failure is in the summary, and is not thrown. */
@@ -30,10 +27,11 @@ export async function run(options: RunOptions): Promise<RunSummary> {
     const message = `'${printing.name}' writes its rows to stdout, so the summary cannot go there. Use --summary-output.`;
     throw new RivetError('CLI_OPTION_UNSUPPORTED', message);
   }
-  const { resume, force, strict, onProgress = () => {}, onReport = () => {} } = options;
-  const batch = { flags: { resume, force, strict }, log: project.log, signal: project.signal, onProgress, onReport };
+  const { resume, force, strict } = options;
   const mode = parallelMode(project, units, options);
-  const reports = mode === 'sequential' ? await runInProcess(units, batch) : await runAtOnce(units, batch, mode);
+  const reports = await withBatch(project, { units, flags: { resume, force, strict }, observer: options }, (batch) =>
+    mode === 'sequential' ? runInProcess(units, batch) : runAtOnce(units, batch, mode),
+  );
   return summarize({ configPath: options.config, mode, startedAt }, reports);
 }
 

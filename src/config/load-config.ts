@@ -4,6 +4,7 @@ import type { Log } from '../log/log.ts';
 import { readUrlTemplate } from './address.ts';
 import { Place } from './place.ts';
 import { resolveExport } from './resolve/export.ts';
+import { resolveSlack } from './resolve/slack.ts';
 import { resolveSource } from './resolve/source.ts';
 import type { WrittenExport } from './schema/export.ts';
 import { validate } from './schema/validate.ts';
@@ -39,6 +40,8 @@ export async function loadConfig(file: string, { params = {}, log = () => {} }: 
   checkUniqueNames(written.exports, root);
   const context = { source: written.source, directory, lookup };
   const exports = written.exports.map((entry, index) => resolveExport(entry, root.at('exports', index), context));
+  const slack =
+    written.notifications?.slack && resolveSlack(written.notifications.slack, root.at('notifications', 'slack'));
 
   if (written.source.password && !document.entryAt(['source', 'password'])?.expanded) {
     root.at('source', 'password').warn('Whoever can read this file can read the password. Use `password_env`.');
@@ -47,7 +50,7 @@ export async function loadConfig(file: string, { params = {}, log = () => {} }: 
     if (!urlMayUse(source, name)) log('warn', `--param ${name} is not used: ${file} has no \${${name}}.`);
   }
   const { parallel_exports: parallelExports, parallel_export_processes: parallelExportProcesses } = written;
-  return { path, directory, source, exports, parallelExports, parallelExportProcesses };
+  return { path, directory, source, exports, parallelExports, parallelExportProcesses, slack };
 }
 
 function checkUniqueNames(exports: WrittenExport[], root: Place): void {

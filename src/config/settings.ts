@@ -13,6 +13,14 @@ export interface Config {
   exports: ExportSettings[];
   parallelExports: boolean;
   parallelExportProcesses: boolean;
+  slack?: SlackSettings;
+}
+
+export type SlackEvent = 'failure' | 'schema_change' | 'degraded';
+
+export interface SlackSettings {
+  webhook: SecretReference;
+  on: SlackEvent[];
 }
 
 export interface SourceSettings {

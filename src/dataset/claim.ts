@@ -1,8 +1,7 @@
-import { RivetError } from '../errors/rivet-error.ts';
-import type { Lease, StateDatabase } from '../state/database.ts';
-import type { Owner } from '../state/owner.ts';
+import type { Lease } from '../state/database.ts';
 import { newNonce } from './names.ts';
 import { type ClaimContext, Prefixes, type Target } from './prefixes.ts';
+import { type LeaseContext, takeLease } from './take-lease.ts';
 
 /** The sole right to change an export's progress and prefixes, and the datasets opened under it. */
 export class Claim extends Prefixes {
@@ -20,10 +19,10 @@ export class Claim extends Prefixes {
   /** Runs `work` under the export's lease. */
   static async hold<Result>(
     target: Target,
-    context: ClaimContext,
+    context: ClaimContext & LeaseContext,
     work: (claim: Claim) => Promise<Result>,
   ): Promise<Result> {
-    const lease = await takeLease(context.state, target.owner);
+    const lease = await takeLease(target.owner, context);
     const claim = new Claim(target, context, lease);
     try {
       return await work(claim);
@@ -32,13 +31,4 @@ export class Claim extends Prefixes {
       await lease.release();
     }
   }
-}
-
-export async function takeLease(state: StateDatabase, owner: Owner): Promise<Lease> {
-  const lease = await state.tryLease(owner.export, owner.source);
-  if (lease) return lease;
-  throw new RivetError(
-    'STATE_RUN_IN_PROGRESS',
-    `Another process is running '${owner.export}', so nothing was done. Try again when it has ended.`,
-  );
 }

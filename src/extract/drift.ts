@@ -32,13 +32,16 @@ export function schemaChange(stored: Schema | undefined, current: Schema): Schem
   return Object.values(change).some((list) => list.length > 0) ? change : undefined;
 }
 
-export function enforceSchema(change: SchemaChange, policy: ExportSettings['onSchemaDrift'], log: Log): void {
-  const details = [
+export function schemaChangeText(change: SchemaChange): string {
+  return [
     ...change.added.map((column) => `'${column}' was added`),
     ...change.removed.map((column) => `'${column}' was removed`),
     ...change.type_changed.map(([column, old, now]) => `'${column}' went from ${old} to ${now}`),
-  ];
-  const message = `The schema has changed since the last run: ${details.join('; ')}.`;
+  ].join('; ');
+}
+
+export function enforceSchema(change: SchemaChange, policy: ExportSettings['onSchemaDrift'], log: Log): void {
+  const message = `The schema has changed since the last run: ${schemaChangeText(change)}.`;
   if (policy === 'warn') log('warn', message);
   if (policy !== 'fail') return;
   throw new RivetError(

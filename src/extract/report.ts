@@ -1,7 +1,8 @@
-import type { Part } from '../dataset/manifest.ts';
+import type { Extraction, Part } from '../dataset/manifest.ts';
 import { newRunId } from '../dataset/names.ts';
 import { redact } from '../errors/redact.ts';
 import type { ErrorReport, RivetError } from '../errors/rivet-error.ts';
+import type { Log } from '../log/log.ts';
 import { declaredMode, type Mode } from '../plan/method.ts';
 import { commandFor, type ExportUnit } from '../plan/unit.ts';
 import type { Shape } from '../sources/source.ts';
@@ -13,6 +14,9 @@ export interface Outcome {
   runId: string;
   startedAt: Date;
   retries: number;
+  warnings: string[];
+  /** Of the commit. */
+  extraction?: Extraction;
   mode?: Mode;
   shape?: Shape;
   schemaChange?: SchemaChange;
@@ -23,7 +27,18 @@ export interface Outcome {
 
 export function newOutcome(exportName: string): Outcome {
   const startedAt = new Date();
-  return { runId: newRunId(exportName, startedAt), startedAt, retries: 0, published: [] };
+  return { runId: newRunId(exportName, startedAt), startedAt, retries: 0, warnings: [], published: [] };
+}
+
+const mostWarnings = 50;
+
+/** Also keeps the first warnings for the report. */
+export function keepingWarnings({ warnings }: Outcome, log: Log): Log {
+  return (level, message) => {
+    const text = level === 'warn' && warnings.length < mostWarnings ? redact(message) : undefined;
+    if (text && !warnings.includes(text)) warnings.push(text);
+    log(level, message);
+  };
 }
 
 export type Ending =
@@ -58,6 +73,10 @@ export interface RunReport {
   schema_changed: boolean;
   schema_changes: SchemaChange[];
   plan_warnings: { rule: string; message: string }[];
+  /** The first 50 that the run logged. */
+  warnings: string[];
+  /** How far the run's commit moved the cursor or key. */
+  cursor: { column: string; from: string | null; to: string | null } | null;
   /** Per column, how many values the engine's documented rule read as NULL. */
   nulled_values: Record<string, number>;
   error_message: string | null;
@@ -100,12 +119,19 @@ export function reportOf(unit: ExportUnit, outcome: Outcome, ending: Ending): Ru
     plan_warnings: (outcome.shape?.columns ?? []).flatMap(({ field }) =>
       field.warning ? [{ rule: 'type-mapping', message: field.warning }] : [],
     ),
+    warnings: [...outcome.warnings],
+    cursor: cursorOf(outcome.extraction),
     nulled_values: Object.fromEntries(nulledValues(outcome)),
     error_message: error?.message ?? null,
     error,
     resumable,
     resume_command: resumable ? commandFor('run --resume', { config, name: settings.name }) : undefined,
   };
+}
+
+function cursorOf(extraction: Extraction | undefined): RunReport['cursor'] {
+  if (!extraction?.cursor_column) return null;
+  return { column: extraction.cursor_column, from: extraction.cursor_low ?? null, to: extraction.cursor_high ?? null };
 }
 
 export function compressionOf({ settings: { format } }: ExportUnit): string {

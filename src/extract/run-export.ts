@@ -15,11 +15,12 @@ import { cleanUp } from './clean-up.ts';
 import { announce, commitRun, settingsDigest } from './commit.ts';
 import { Connection } from './connection.ts';
 import { schemaOf, trackShape } from './drift.ts';
+import { failToStart } from './fail-to-start.ts';
 import { causeOf } from './interruption.ts';
 import { type Prepared, prepare } from './prepare.ts';
 import { enforceQuality } from './quality.ts';
 import { SliceReader } from './read-slices.ts';
-import { newOutcome, nulledValues, type Outcome, type RunReport, reportOf } from './report.ts';
+import { keepingWarnings, newOutcome, nulledValues, type Outcome, type RunReport, reportOf } from './report.ts';
 import { Retrier } from './retry.ts';
 import type { Run, RunContext } from './run.ts';
 import { newCounters } from './shared-counters.ts';
@@ -31,12 +32,15 @@ export const retryWindowMs = 3600 * 1000;
 /** The one runner: every mode is a plan that it reads. It never rejects; a failure is in the report. */
 export async function runExport(unit: ExportUnit, outer: RunContext): Promise<RunReport> {
   const outcome = newOutcome(unit.name);
-  const context = { ...outer, log: exportLog(unit.name, outer.log), directory: unit.config.directory };
-  const { flags, signal, log } = context;
+  const { flags, signal } = outer;
+  const log = keepingWarnings(outcome, exportLog(unit.name, outer.log));
+  const context = { ...outer, log, directory: unit.config.directory, lockWait: flags.lockWait };
   try {
     signal.throwIfAborted();
     return await Claim.hold(targetOf(unit, outcome.startedAt), context, async (claim) => {
-      const recovered = await recover(claim);
+      const recovered = await recover(claim).catch((thrown) =>
+        failToStart(unit, claim, outcome, causeOf(thrown, signal)),
+      );
       const delivered = deliveredAlready(recovered, unit);
       if (delivered) {
         log('warn', `${delivered.run_id} had delivered these rows before it stopped, so they are not read again.`);
@@ -132,6 +136,7 @@ async function perform(run: Run): Promise<RunReport> {
   const longest = trackShape(prepared.notes.longest, seen, settings.shapeDriftWarnFactor, log);
   const notes = saveNotes(claim.owner, { schema: schemaOf(prepared.fields), longest });
   const record = await commitRun(run, prepared, tally);
+  outcome.extraction = record.manifest.source.extraction;
   if (!record.manifest.consistent && !run.resumed) {
     log('info', 'The slices shared no snapshot, so they may show the source at different moments.');
   }

@@ -25,7 +25,7 @@ export async function runPartitions(
   try {
     await Claim.hold(
       targetOf(parent, outcome.startedAt),
-      { ...context, ...parent.config },
+      { ...context, ...parent.config, log: exportLog(parent.name, context.log), lockWait: flags.lockWait },
       async ({ owner, nonce }) => {
         const { partitions: unfinished } = await readNotes(state, owner);
         if (flags.resume && !flags.force && !unfinished) {

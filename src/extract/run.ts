@@ -16,6 +16,8 @@ export interface RunFlags {
   force?: boolean;
   /** Refuse lossy and unsupported columns. */
   strict?: boolean;
+  /** Seconds to wait for the lease. */
+  lockWait?: number;
 }
 
 export interface RowsRead {

@@ -2,8 +2,9 @@ import type { StateDatabase, Statement } from './database.ts';
 import type { Location } from './location.ts';
 import { type Owner, ownedBy, ownerValues } from './owner.ts';
 
+/** `unstarted`: it failed before it had recovered, so it left nothing to recover. */
 export type RunStatus =
-  'running' | 'success' | 'skipped' | 'failed' | 'interrupted' | 'reset' | 'accepted' | 'restored';
+  'unstarted' | 'running' | 'success' | 'skipped' | 'failed' | 'interrupted' | 'reset' | 'accepted' | 'restored';
 
 /** One attempt at a run, or one change of progress by hand. The attempts of a resumed run share its id. */
 export interface Run {
@@ -74,7 +75,7 @@ export function interruptRun(nonce: string): Statement {
 
 /** Newest first. */
 export async function recentRuns(state: StateDatabase, owner: Owner, limit: number): Promise<Run[]> {
-  const sql = `SELECT ${columns} FROM rivet_run WHERE ${ownedBy} ORDER BY ordinal DESC LIMIT ?`;
+  const sql = `SELECT ${columns} FROM rivet_run WHERE ${ownedBy} AND status <> 'unstarted' ORDER BY ordinal DESC LIMIT ?`;
   return (await state.query<RunRow>([sql, ...ownerValues(owner), limit])).map(fromRow);
 }
 

@@ -48,7 +48,7 @@ const refusals: Partial<Record<ErrorName, [message: string, config: Changes][]>>
   ],
   CONFIG_KEY_UNSUPPORTED: [
     ['mode: This version of rivet-ts does not implement `cdc`', inExport({ mode: 'cdc' })],
-    ...['load', 'notifications'].map((key): [string, Changes] => [`: ${key}: This version`, { top: { [key]: {} } }]),
+    ...['load'].map((key): [string, Changes] => [`: ${key}: This version`, { top: { [key]: {} } }]),
     ...['cdc', 'load', 'tables', 'wave', 'parallel_safe', 'source_group', 'reconcile_required'].map(
       (key): [string, Changes] => [`[0].${key}: This version`, inExport({ [key]: 1 })],
     ),

@@ -1,4 +1,4 @@
-import { isLoopback } from '../connection-url.ts';
+import { checkHttpUrl } from '../http-url.ts';
 import { type Place, writtenKeys } from '../place.ts';
 import { placeholders } from '../placeholders.ts';
 import type { WrittenDestination } from '../schema/destination.ts';
@@ -37,7 +37,7 @@ export function resolveDestination(written: WrittenDestination, place: Place, di
       .at('bucket')
       .error('CONFIG_PATH_UNSAFE', "Write the bucket's name alone, and its folder under `prefix`.");
   }
-  if (endpoint !== undefined) checkEndpoint(endpoint, place.at('endpoint'));
+  if (endpoint !== undefined) place.at('endpoint').attempt(() => checkHttpUrl(endpoint, 'This'));
   const path = prefix.replace(/^\/+/, '').replace(/[^/]$/, '$&/');
   const cloud = { bucket, path, layout, endpoint, oneshotBudgetMb };
   switch (type) {
@@ -76,12 +76,4 @@ function checkPath(path: string, place: Place): void {
     if (placeholders.some((placeholder) => placeholder === name)) continue;
     place.warn(`{${name}} is not a placeholder, and stays as it is written. ${suggestion(name, placeholders)}`);
   }
-}
-
-function checkEndpoint(endpoint: string, place: Place): void {
-  const url = URL.canParse(endpoint) ? new URL(endpoint) : undefined;
-  const isLocal = url?.protocol === 'http:' && isLoopback(url.hostname.replace(/^\[|\]$/g, ''));
-  if (url && (url.protocol === 'https:' || isLocal) && !url.username && !url.password) return;
-  const message = 'This must be an https:// URL with no login in it; http:// is allowed on loopback only.';
-  throw place.error('CONFIG_DESTINATION_ENDPOINT_UNSAFE', message);
 }

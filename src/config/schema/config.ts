@@ -1,12 +1,14 @@
 // The one definition of the config file. Its types, its validation, the JSON Schema and the reference come from it.
 import * as z from 'zod/mini';
 import { exportSchema } from './export.ts';
+import { notificationsSchema } from './notifications.ts';
 import { sourceSchema } from './source.ts';
-import { block, defaulted, flag, required } from './values.ts';
+import { block, defaulted, flag, optional, required } from './values.ts';
 
 export const configSchema = block({
   source: required(sourceSchema, 'The database to read.'),
   exports: required(z.array(exportSchema).check(z.minLength(1)), 'What to copy, and where to.'),
+  notifications: optional(notificationsSchema, 'Where to report runs that need attention.'),
   parallel_exports: defaulted(flag, false, 'Runs the exports side by side, as `--parallel-exports` does.'),
   parallel_export_processes: defaulted(flag, false, 'Gives each a process, as `--parallel-export-processes` does.'),
 });
@@ -16,7 +18,6 @@ export type WrittenConfig = z.output<typeof configSchema>;
 /** The keys and values that Rivet knows and this version does not implement. Each is refused by name. */
 export const unsupported: readonly string[] = [
   'load',
-  'notifications',
   'exports.mode: cdc',
   'exports.cdc',
   'exports.load',
