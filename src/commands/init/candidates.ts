@@ -71,11 +71,11 @@ export function rangeCandidates(shape: Shape, indexed: readonly string[]): Candi
   );
 }
 
-/** By whole words, so that `LastModifiedDate` is a change stamp and `exchanged_at` is not. */
+/** The name must say nothing else: `password_changed_at` does not move with each change, and `next_update` lies ahead. */
 export function stampOf(name: string): CursorCandidate['stamp'] {
-  const words = name.replace(/(?<=[a-z])(?=[A-Z])/g, ' ').split(/[^A-Za-z]+/);
-  const says = (verbs: string): boolean =>
-    words.some((word) => new RegExp(`^(?:last|date|time)?(?:${verbs})(?:at|on|date|time|ts)?$`, 'i').test(word));
+  const letters = name.toLowerCase().replace(/[\s_-]/g, '');
+  const filler = '(?:row|record|sys|last|at|on|date|time|stamp|ts|dt|utc|gmt)*';
+  const says = (verbs: string): boolean => new RegExp(`^${filler}(?:${verbs})${filler}$`).test(letters);
   if (says('updated?|modif(?:ied|y|ication)|changed?|edited|mtime')) return 'change';
   return says('created?|creation|insert(?:ed)?|added') ? 'creation' : undefined;
 }

@@ -2,22 +2,13 @@ import { describe, expect, test } from 'vitest';
 import { upTo } from '../../sources/conformance-reads.ts';
 import { SERVERS, seeded, series } from '../../sources/mysql/fixture.ts';
 import { mysql } from '../../stand/mysql.ts';
-import { AWKWARD_NAMES, DOLLAR_NAMES, Scaffolded } from './scaffolded.ts';
-
-const quoted = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
+import { awkwardTables, Scaffolded, SQL_NAMES } from './scaffolded.ts';
 
 describe.each(SERVERS)('$name', ({ name: flavour, server }) => {
   test('H-124 what init writes runs unedited, whatever the tables and their keys are named', async () => {
-    const names = [...AWKWARD_NAMES, ...DOLLAR_NAMES];
-    const tables = names
-      .map(quoted)
-      .map(
-        (name, at) =>
-          `CREATE TABLE ${name} (${name} int PRIMARY KEY, id int); INSERT INTO ${name} VALUES (1, ${at + 1})`,
-      );
-    const project = await Scaffolded.from(await seeded(server, tables.join(';')), '--mode', 'chunked');
+    const project = await Scaffolded.from(await seeded(server, awkwardTables('`')), '--mode', 'chunked');
     await project.export();
-    expect(await project.delivered()).toEqual(upTo(names.length));
+    expect(await project.delivered()).toEqual(upTo(SQL_NAMES.length));
   });
 
   test('settle: auto is written only where the server can keep its promise', async () => {

@@ -1,23 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { upTo } from '../../sources/conformance-reads.ts';
 import { seeded } from '../../sources/postgres/fixture.ts';
-import { AWKWARD_NAMES, DOLLAR_NAMES, Scaffolded } from './scaffolded.ts';
-
-const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+import { awkwardTables, Scaffolded, SQL_NAMES } from './scaffolded.ts';
 
 describe('what init writes runs unedited', () => {
   test('H-124 whatever the tables and their keys are named', async () => {
-    const names = [...AWKWARD_NAMES, ...DOLLAR_NAMES];
-    const tables = names
-      .map(quoted)
-      .map(
-        (name, at) =>
-          `CREATE TABLE ${name} (${name} int PRIMARY KEY, id int); INSERT INTO ${name} VALUES (1, ${at + 1})`,
-      );
-    const project = await Scaffolded.from(await seeded(tables.join(';')), '--mode', 'chunked');
+    const project = await Scaffolded.from(await seeded(awkwardTables('"')), '--mode', 'chunked');
     expect((await project.export()).stderr).not.toContain('WARN');
-    expect(await project.delivered()).toEqual(upTo(names.length));
-    expect(new Set(Object.keys(project.exports).map((name) => name.toLowerCase())).size).toBe(names.length);
+    expect(await project.delivered()).toEqual(upTo(SQL_NAMES.length));
+    expect(new Set(Object.keys(project.exports).map((name) => name.toLowerCase())).size).toBe(SQL_NAMES.length);
     expect(project.exports).toMatchObject({
       yes: { chunk_by_key: 'yes', destination: { path: './output/yes/', layout: 'lake' } },
       orders: { table: 'public.orders' },

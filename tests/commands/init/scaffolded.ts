@@ -9,7 +9,15 @@ export const AWKWARD_NAMES = [
   ...['a.b', 'a_b', 'a/b', 'a\\b', '..', 'Order Items', 'café', '注文', 'yes', '1e3', 'null', 'select', '-x', 'a: b'],
   ...['{date}', 'x#1', 'a # b', '*', 'orders', 'Orders', 'it\'s "q" `t`', 'two\nlines', 'cr\rlf', 'tab\tbed', ' lead'],
 ];
-export const DOLLAR_NAMES = ['${x}', '${}', '$${x}$'];
+export const SQL_NAMES = [...AWKWARD_NAMES, '${x}', '${}', '$${x}$'];
+
+/** A table of each name, with a key of that name, and one row whose `id` counts from 1. */
+export function awkwardTables(quote: string): string {
+  const names = SQL_NAMES.map((name) => quote + name.replaceAll(quote, quote + quote) + quote);
+  const create = (name: string, at: number): string =>
+    `CREATE TABLE ${name} (${name} int PRIMARY KEY, id int); INSERT INTO ${name} VALUES (1, ${at + 1})`;
+  return names.map(create).join(';');
+}
 
 /** A project whose config `rivet init` wrote. */
 export class Scaffolded extends Project {

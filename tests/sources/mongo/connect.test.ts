@@ -94,6 +94,8 @@ describe('a standalone server that demands a login', () => {
     const shop = new MongoClient(`mongodb://root:root@127.0.0.1:${port}`).db('shop');
     const privileges = [{ resource: { db: 'shop', collection: 'items' }, actions: ['find'] }];
     await shop.command({ insert: 'items', documents: [{ n: 0 }] });
+    privileges.push({ resource: { db: 'shop', collection: 'inbox' }, actions: ['insert'] });
+    await shop.command({ create: 'inbox' });
     await shop.command({ createRole: 'finder', privileges, roles: [] });
     await shop.command({ createUser: 'me', pwd: 's3cret/p@ss', roles: ['finder'] }).finally(() => shop.client.close());
     return `127.0.0.1:${port}/shop`;
@@ -104,6 +106,12 @@ describe('a standalone server that demands a login', () => {
     const shape = await source.describe(relation(), []);
     expect([await source.estimate({ shape, where: [] }), await source.pressure()]).toEqual([{}, undefined]);
     expect(await numbersOf(source, shape)).toEqual([0]);
+  });
+
+  test('a listing tells the collections that the user may read from the others', async () => {
+    const tables = await (await openMongo(`mongodb://me:s3cret/p@ss@${await guarded()}`)).listTables();
+    const readable = Object.fromEntries(tables.map(({ name, readable }) => [name, readable]));
+    expect(readable).toEqual({ items: true, inbox: false });
   });
 
   test.each([
