@@ -54,7 +54,7 @@ function nextSteps({ source, output }: InitOptions): string[] {
   return [
     ...(needsUrl ? [`export ${urlVariable}=...  # the URL that you gave; the config does not hold it`] : []),
     ...(output === undefined ? [`rivet schema config > ${schemaFile}  # for your editor`] : []),
-    `rivet run -c ${shellWord(output ?? 'rivet.yaml')}`,
+    ...['doctor', 'check', 'run'].map((command) => `rivet ${command} -c ${shellWord(output ?? 'rivet.yaml')}`),
   ];
 }
 

@@ -17,7 +17,7 @@ beforeAll(async () => {
     CREATE SCHEMA sales; CREATE TABLE sales."Order Items" (id int)`);
 });
 
-test('H-122 H-128 comments and next steps hold only what is true, and the printed command runs', async () => {
+test('H-122 H-128 comments and next steps hold only what is true, and the printed commands run', async () => {
   const project = new Scaffolded(database.url);
   const { stdout, stderr } = await project.init('--table', 'orders', '-o', 'new/x.yaml');
   expect(project.read('new/x.yaml').match(/^ *#.*/gm)).toEqual([
@@ -27,7 +27,8 @@ test('H-122 H-128 comments and next steps hold only what is true, and the printe
   expect(project.read('new/rivet.schema.json')).toBe((await project.rivet(['schema', 'config'])).stdout);
   expect({ stdout, stderr }).toEqual({
     stdout: '',
-    stderr: '1 export in new/x.yaml. Next:\n  rivet run -c new/x.yaml\n',
+    stderr:
+      '1 export in new/x.yaml. Next:\n  rivet doctor -c new/x.yaml\n  rivet check -c new/x.yaml\n  rivet run -c new/x.yaml\n',
   });
   for (const [, command = ''] of stderr.matchAll(/^ {2}rivet (.*)/gm)) {
     expect(await project.rivet(command.split(' '), { env: project.env })).toMatchObject({ code: 0 });

@@ -16,6 +16,7 @@ test('H-124 what init writes runs unedited, whatever the collections are named',
   const database = await withCollections(names);
   await database.db.createCollection('seen', { viewOn: 'yes', pipeline: [{ $set: { _id: names.length + 1 } }] });
   const project = await Scaffolded.from(database);
+  await project.vet();
   await project.export();
   expect(await project.delivered('_id::int')).toEqual(upTo(names.length + 1));
 });

@@ -7,6 +7,7 @@ import { awkwardTables, Scaffolded, SQL_NAMES } from './scaffolded.ts';
 describe.each(SERVERS)('$name', ({ name: flavour, server }) => {
   test('H-124 what init writes runs unedited, whatever the tables and their keys are named', async () => {
     const project = await Scaffolded.from(await seeded(server, awkwardTables('`')), '--mode', 'chunked');
+    await project.vet();
     await project.export();
     expect(await project.delivered()).toEqual(upTo(SQL_NAMES.length));
   });

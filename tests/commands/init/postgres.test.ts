@@ -6,6 +6,7 @@ import { awkwardTables, Scaffolded, SQL_NAMES } from './scaffolded.ts';
 describe('what init writes runs unedited', () => {
   test('H-124 whatever the tables and their keys are named', async () => {
     const project = await Scaffolded.from(await seeded(awkwardTables('"')), '--mode', 'chunked');
+    await project.vet();
     expect((await project.export()).stderr).not.toContain('WARN');
     expect(await project.delivered()).toEqual(upTo(SQL_NAMES.length));
     expect(new Set(Object.keys(project.exports).map((name) => name.toLowerCase())).size).toBe(SQL_NAMES.length);

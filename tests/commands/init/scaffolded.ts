@@ -46,6 +46,14 @@ export class Scaffolded extends Project {
     return Object.fromEntries(exports.map((entry: WrittenExport) => [entry.name, entry]));
   }
 
+  /** Expects `doctor` and `check` to pass on the config as it stands. */
+  async vet(): Promise<void> {
+    for (const command of ['doctor', 'check']) {
+      const { code, stdout, stderr } = await this.rivet([command, '-c', 'rivet.yaml'], { env: this.env });
+      expect(code, stdout + stderr).toBe(0);
+    }
+  }
+
   /** Runs the config as it stands. */
   export(): Promise<Outcome> {
     return this.runOk([], { env: this.env });
