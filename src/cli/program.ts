@@ -10,6 +10,7 @@ import { addSchemaCommand } from './schema.ts';
 import { addStateCommand } from './state.ts';
 import { Terminal } from './terminal.ts';
 import { tuneRuntime } from './tune-runtime.ts';
+import { addValidateCommand } from './validate.ts';
 
 const badArgumentsExit = 2;
 
@@ -45,6 +46,7 @@ function buildProgram(terminal: Terminal): Command {
   addDoctorCommand(program, terminal);
   addCheckCommand(program, terminal);
   addRunCommand(program, terminal);
+  addValidateCommand(program, terminal);
   addStateCommand(program, terminal);
   addSchemaCommand(program, terminal);
   return program;

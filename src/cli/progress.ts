@@ -61,5 +61,6 @@ function endLine(report: RunReport): string {
     return `${head} after ${took}${report.resume_command ? `. To continue it: ${report.resume_command}` : ''}`;
   }
   const { total_rows: rows, files_produced: files, bytes_written: bytes } = report;
-  return `${head}, ${plural(rows, 'row')} in ${plural(files, 'file')} (${bytesText(bytes)}), ${took}`;
+  const validated = report.validation?.passed ? ', validated' : '';
+  return `${head}, ${plural(rows, 'row')} in ${plural(files, 'file')} (${bytesText(bytes)}), ${took}${validated}`;
 }

@@ -1,7 +1,6 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import { type Command, Option } from 'commander';
 import { failureOf, RivetError, type RunSummary, run } from '../index.ts';
+import { saveJson } from './document.ts';
 import { type ConfigFlags, configCommand, exportOption, projectOptions } from './flags.ts';
 import { Progress } from './progress.ts';
 import type { Terminal } from './terminal.ts';
@@ -17,6 +16,8 @@ interface RunFlags extends ConfigFlags, SummaryFlags {
   resume?: boolean;
   force?: boolean;
   strict?: boolean;
+  validate?: boolean;
+  reconcile?: boolean;
   parallelExports?: boolean;
   parallelExportProcesses?: boolean;
 }
@@ -24,6 +25,8 @@ interface RunFlags extends ConfigFlags, SummaryFlags {
 export function addRunCommand(program: Command, terminal: Terminal): void {
   configCommand(program, 'run', 'run the exports of a config', 'run -c rivet.yaml -e orders')
     .addOption(exportOption('run only this export'))
+    .option('--validate', 'read each export back after its commit, and check its bytes, rows and values')
+    .addOption(new Option('--reconcile').hideHelp())
     .option('--resume', 'only continue an unfinished checkpointed run')
     .option('--force', 'with --resume: run afresh when there is nothing to continue')
     .option('--strict', 'refuse columns that have no exact mapping, before writing anything')
@@ -32,11 +35,17 @@ export function addRunCommand(program: Command, terminal: Terminal): void {
     .option('--summary-output <path>', 'write the summary to this file as JSON, also when an export fails')
     .option('--json', 'print the summary as JSON')
     .action(async (flags: RunFlags) => {
-      const { resume, force, strict } = flags;
+      if (flags.reconcile) {
+        throw new RivetError(
+          'CLI_OPTION_UNSUPPORTED',
+          'This version has no --reconcile. Use --validate, or remove it.',
+        );
+      }
+      const { resume, force, strict, validate } = flags;
       const progress = new Progress(terminal);
       const summary = await run({
         ...projectOptions(flags, terminal),
-        ...{ export: flags.export, resume, force, strict, reserveStdout: flags.json },
+        ...{ export: flags.export, resume, force, strict, validate, reserveStdout: flags.json },
         parallelExports: flags.parallelExportProcesses ? 'processes' : flags.parallelExports ? 'threads' : undefined,
         onProgress: progress.onProgress,
         onReport: progress.onReport,
@@ -49,24 +58,11 @@ export function addRunCommand(program: Command, terminal: Terminal): void {
 async function deliverSummary(summary: RunSummary, flags: SummaryFlags, terminal: Terminal): Promise<void> {
   if (summary.total_exports > 1) terminal.note(totalsLine(summary));
   if (flags.json) terminal.printJson(summary);
-  const unsaved = flags.summaryOutput === undefined ? undefined : await save(summary, flags.summaryOutput);
+  const unsaved =
+    flags.summaryOutput === undefined ? undefined : await saveJson(flags.summaryOutput, summary, '--summary-output');
   const failure = failureOf(summary);
   if (failure && unsaved) terminal.log('error', unsaved.message);
   if (failure ?? unsaved) throw failure ?? unsaved;
-}
-
-function save(summary: RunSummary, path: string): Promise<RivetError | undefined> {
-  return mkdir(dirname(path), { recursive: true })
-    .then(() => writeFile(path, `${JSON.stringify(summary, null, 2)}\n`))
-    .then(
-      () => undefined,
-      (cause: Error) =>
-        new RivetError(
-          'CLI_OUTPUT_UNWRITABLE',
-          `The run has ended, but its summary cannot be saved: ${cause.message}. Check --summary-output.`,
-          { cause },
-        ),
-    );
 }
 
 function totalsLine(summary: RunSummary): string {

@@ -12,8 +12,15 @@ export interface ColumnChecksums {
   sums(): string[];
 }
 
-/** For each column, the sum mod 2^64 of the XXH3-64 of every value that is not NULL, each after its row's key. */
-export function columnChecksums(fields: readonly Field[], keyColumn?: string): ColumnChecksums {
+/**
+ * For each column, the sum mod 2^64 of the XXH3-64 of every value that is not NULL, each after its row's key.
+ * Manifests with no `checksum_render` fold the hashes by `xor` instead.
+ */
+export function columnChecksums(
+  fields: readonly Pick<Field, 'name' | 'type'>[],
+  keyColumn?: string,
+  fold: 'add' | 'xor' = 'add',
+): ColumnChecksums {
   const summed = (): RenderedColumn[] =>
     fields.flatMap(({ type }, index) => {
       const render = checksumBytes(type);
@@ -35,7 +42,7 @@ export function columnChecksums(fields: readonly Field[], keyColumn?: string): C
           input.size = keySize;
           render(cell, input);
           const { high, low } = hash64(input);
-          sums[index]?.add(high, low);
+          sums[index]?.[fold](high, low);
         }
       }
     },

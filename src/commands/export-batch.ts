@@ -25,7 +25,7 @@ export async function runInProcess(units: readonly ExportUnit[], batch: Batch): 
     batch.onStage(unit.name, 'running');
     opening ??= openState({ directory, access: 'write', log: batch.log });
     const ended = await opening.then(
-      (state) => runWhole(unit, { ...batch, state }),
+      (state) => runAndValidate(unit, { ...batch, state }),
       (thrown) => [failedReport(unit, thrown)],
     );
     batch.onStage(unit.name, 'done');
@@ -41,6 +41,13 @@ export async function runInProcess(units: readonly ExportUnit[], batch: Batch): 
 
 export function failedReport(unit: ExportUnit, thrown: unknown): RunReport {
   return reportOf(unit, newOutcome(unit.name), { status: 'failed', error: RivetError.from(thrown) });
+}
+
+async function runAndValidate(unit: ExportUnit, context: RunContext): Promise<RunReport[]> {
+  const reports = await runWhole(unit, context);
+  if (!context.flags.validate) return reports;
+  const { validateRuns } = await import('./validate-runs.ts');
+  return validateRuns(unit, reports, context);
 }
 
 async function runWhole(unit: ExportUnit, context: RunContext): Promise<RunReport[]> {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { loadConfig } from '../config/load-config.ts';
-import { expandDestination } from '../config/placeholders.ts';
+import { expandDestination, hasPlaceholder } from '../config/placeholders.ts';
 import type { Config } from '../config/settings.ts';
 import { manifestPath } from '../dataset/names.ts';
 import { redact } from '../errors/redact.ts';
@@ -35,9 +35,11 @@ export interface Project {
   notify: boolean;
 }
 
-export async function openProject(options: ProjectOptions): Promise<Project> {
+/** `fillsRunId`: the command only reads destinations, and has a value for `{run_id}`. */
+export async function openProject(options: ProjectOptions, { fillsRunId = false } = {}): Promise<Project> {
   const log: Log = (level, message) => options.log?.(level, redact(message));
   const config = await loadConfig(options.config, { params: options.params, log });
+  if (!fillsRunId) refuseRunIdPaths(config);
   refuseMovedPaths(config);
   const { signal = new AbortController().signal, lockWait = 0, notify = true } = options;
   return { config, log, signal, lockWait, notify };
@@ -71,6 +73,16 @@ export async function withState<Result>(
   } finally {
     await state.close();
   }
+}
+
+function refuseRunIdPaths({ exports }: Config): void {
+  const found = exports.find(({ destination }) => hasPlaceholder(destination, 'run_id'));
+  if (!found) return;
+  throw new RivetError(
+    'PLAN_REJECTED',
+    `The destination of '${found.name}' holds {run_id}, which only \`rivet validate --run-id\` fills. ` +
+      'Remove it: part names already differ by run.',
+  );
 }
 
 /** The original followed the working directory. Going on beside the config would split such an export in two. */

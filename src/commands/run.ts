@@ -27,10 +27,12 @@ export async function run(options: RunOptions): Promise<RunSummary> {
     const message = `'${printing.name}' writes its rows to stdout, so the summary cannot go there. Use --summary-output.`;
     throw new RivetError('CLI_OPTION_UNSUPPORTED', message);
   }
-  const { resume, force, strict } = options;
+  const { resume, force, strict, validate } = options;
   const mode = parallelMode(project, units, options);
-  const reports = await withBatch(project, { units, flags: { resume, force, strict }, observer: options }, (batch) =>
-    mode === 'sequential' ? runInProcess(units, batch) : runAtOnce(units, batch, mode),
+  const reports = await withBatch(
+    project,
+    { units, flags: { resume, force, strict, validate }, observer: options },
+    (batch) => (mode === 'sequential' ? runInProcess(units, batch) : runAtOnce(units, batch, mode)),
   );
   return summarize({ configPath: options.config, mode, startedAt }, reports);
 }

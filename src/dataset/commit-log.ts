@@ -80,7 +80,7 @@ export class CommitLog {
       const record = this.next(entryAt(this.end + 1));
       const created =
         !this.store.can.keepFiles ||
-        (await this.store.create(pathOf(record.number), Buffer.from(JSON.stringify(record))));
+        (await this.store.create(recordPath(record.number), Buffer.from(JSON.stringify(record))));
       const winner = created ? record : await this.read(record.number);
       this.tail = winner;
       if (!sameOwner(winner.owner, this.owner)) continue;
@@ -94,19 +94,8 @@ export class CommitLog {
     }
   }
 
-  async read(number: number): Promise<LogRecord> {
-    const path = pathOf(number);
-    const bytes = await this.store.get(path);
-    if (!bytes) throw invalidArtifact(this.store, path, 'is missing from the commit log');
-    const record = parseArtifact<LogRecord>(this.store, path, bytes);
-    if (record.log_version > 1) {
-      const message = `${path} under ${this.store.uri} was written by a newer rivet-ts. Upgrade this one.`;
-      throw new RivetError('STATE_SCHEMA_NEWER', message);
-    }
-    if (record.number !== number || !record.owner || !Array.isArray(record.neighbours)) {
-      throw invalidArtifact(this.store, path, 'is not that record of a commit log');
-    }
-    return record;
+  read(number: number): Promise<LogRecord> {
+    return readRecord(this.store, number);
   }
 
   private next(entry: LogEntry): LogRecord {
@@ -130,21 +119,44 @@ export class CommitLog {
   }
 
   private async has(number: number): Promise<boolean> {
-    return (await this.store.stat(pathOf(number))) !== undefined;
+    return (await this.store.stat(recordPath(number))) !== undefined;
   }
 
   private async anyRecord(hint: number): Promise<number> {
     if (hint > 1 && (await this.has(hint))) return hint;
     if (await this.has(1)) return 1;
     // The log is empty, or a bucket's expiry rule has taken its oldest records.
-    let highest = 0;
-    for await (const { path } of this.store.list(folder)) {
-      highest = Math.max(highest, Number(/^\d+(?=\.json$)/.exec(path.slice(folder.length)) ?? 0));
-    }
-    return highest;
+    return (await recordNumbers(this.store)).last;
   }
 }
 
-function pathOf(number: number): string {
+export async function readRecord(store: Store, number: number): Promise<LogRecord> {
+  const path = recordPath(number);
+  const bytes = await store.get(path);
+  if (!bytes) throw invalidArtifact(store, path, 'is missing from the commit log');
+  const record = parseArtifact<LogRecord>(store, path, bytes);
+  if (record.log_version > 1) {
+    const message = `${path} under ${store.uri} was written by a newer rivet-ts. Upgrade this one.`;
+    throw new RivetError('STATE_SCHEMA_NEWER', message);
+  }
+  if (record.number !== number || !record.owner || !Array.isArray(record.neighbours)) {
+    throw invalidArtifact(store, path, 'is not that record of a commit log');
+  }
+  return record;
+}
+
+/** The two ends of the log, by a listing of all of it. `last` is 0 for an empty one. */
+export async function recordNumbers(store: Store): Promise<{ first: number; last: number }> {
+  const ends = { first: Number.POSITIVE_INFINITY, last: 0 };
+  for await (const { path } of store.list(folder)) {
+    const number = Number(/^\d+(?=\.json$)/.exec(path.slice(folder.length)) ?? 0);
+    if (number === 0) continue;
+    ends.first = Math.min(ends.first, number);
+    ends.last = Math.max(ends.last, number);
+  }
+  return ends;
+}
+
+export function recordPath(number: number): string {
   return `${folder}${String(number).padStart(12, '0')}.json`;
 }

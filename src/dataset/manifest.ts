@@ -55,9 +55,17 @@ export interface Manifest {
 const largestManifest = 64 * 1024 * 1024;
 
 export async function readManifest(store: Store, path: string = manifestPath): Promise<Manifest | undefined> {
+  const bytes = await readManifestBytes(store, path);
+  return bytes && parseManifest(store, path, bytes);
+}
+
+export async function readManifestBytes(store: Store, path: string): Promise<Buffer | undefined> {
   const bytes = await store.get(path, { start: 0, end: largestManifest + 1 });
-  if (!bytes) return undefined;
-  if (bytes.length > largestManifest) throw invalidArtifact(store, path, 'is over 64 MiB');
+  if (bytes && bytes.length > largestManifest) throw invalidArtifact(store, path, 'is over 64 MiB');
+  return bytes;
+}
+
+export function parseManifest(store: Store, path: string, bytes: Buffer): Manifest {
   const manifest = parseArtifact<Manifest>(store, path, bytes);
   if (typeof manifest.run_id !== 'string' || !Array.isArray(manifest.parts)) {
     throw invalidArtifact(store, path, 'is not a Rivet manifest');

@@ -51,6 +51,15 @@ export function runManifestPath(runId: string): string {
   return `manifest-${safeInPath(runId)}.json`;
 }
 
+export function isRunManifest(path: string): boolean {
+  return /^manifest-[^/]+\.json$/.test(path);
+}
+
+/** Whether a path is one of those that a prefix holds besides its parts. */
+export function isBookkeeping(path: string): boolean {
+  return path === manifestPath || path === markerPath || isRunManifest(path) || /^_(?:commits|quarantine)\//.test(path);
+}
+
 export function safeInPath(runId: string): string {
   return runId.replace(/[^A-Za-z0-9._-]/gu, '-');
 }

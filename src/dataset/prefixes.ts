@@ -5,7 +5,7 @@ import type { StateDatabase } from '../state/database.ts';
 import { destinationKey, type Location, locate } from '../state/location.ts';
 import type { Owner } from '../state/owner.ts';
 import { Dataset } from './dataset.ts';
-import { writtenDates } from './written-dates.ts';
+import { writtenValues } from './written-values.ts';
 
 /** An export, and where its config says that it writes. */
 export interface Target {
@@ -53,8 +53,9 @@ export class Prefixes {
   /** The prefixes that `{date}` has led to so far, newest first. */
   async datedLocations(): Promise<Location[]> {
     const { template, values } = this.target;
-    const dates = await writtenDates(expandDestination(template, { ...values, date: '{date}' }), this.context);
-    return dates.map((date) => locate(template, { ...values, date }));
+    const undated = expandDestination(template, { ...values, date: '{date}' });
+    const dates = (await writtenValues(undated, 'date', this.context)).filter((date) => /^\d{4}-\d\d-\d\d$/.test(date));
+    return dates.reverse().map((date) => locate(template, { ...values, date }));
   }
 
   async close(): Promise<void> {

@@ -107,6 +107,7 @@ export const registry = {
   DEST_MANIFEST_NOT_WRITTEN: ['environment', 'Mend the destination and run again; that writes the manifest.'],
   DEST_UPLOAD_CORRUPTED: ['environment', 'Retry; the store saw other bytes than were sent.'],
   DEST_PREFIX_UNLISTABLE: ['environment', 'Grant the right to list the prefix.'],
+  DEST_PART_ROWS_MISMATCH: ['integrity', 'Do not use the named part; export again to a new prefix.'],
   DEST_ALREADY_COMPLETE: ['refusal', 'Run without --resume, or add --force.'],
   DEST_RELATIVE_PATH_MOVED: ['refusal', 'Move the files beside the config, or write an absolute path.'],
   DEST_PREFIX_MODE_MISMATCH: ['refusal', 'Give batch and change-capture exports separate prefixes.'],
@@ -116,6 +117,9 @@ export const registry = {
   RUN_QUALITY_FAILED: ['integrity', 'Correct the data or the `quality` rule; the parts are under _quarantine/.'],
   RUN_DELIVERY_UNSAFE: ['integrity', 'Discard what this run printed, and run again.'],
   RUN_SCHEMA_DRIFT: ['drift', 'Undo the change, or run once with `on_schema_drift: warn` to accept it.'],
+
+  VALIDATE_FAILED: ['integrity', 'Restore the files that the findings name, or export again to a new prefix.'],
+  VALIDATE_UNVERIFIED: ['environment', 'Remove the cause that the finding names, then run `rivet validate`.'],
 
   INTERNAL_RUN_INVARIANT: ['internal', 'Report this as a bug; RIVET_LOG=debug shows where it happened.'],
   INTERNAL_SOURCE_INVARIANT: ['internal', "Report this as a bug, with the server's version."],

@@ -78,9 +78,10 @@ async function plan(
   return { ...planned, estimatedRows: readsAll ? estimate.rows : undefined };
 }
 
-function factsWanted({ unit: { settings }, outcome }: Run, { order }: Identity): FactsWanted {
+function factsWanted({ unit: { settings }, outcome, flags }: Run, { order }: Identity): FactsWanted {
   const { uniqueColumns, uniqueMaxEntries } = settings.quality;
   const [key, ...others] = outcome.mode === 'chunked' ? [] : order;
   const keyColumn = others.length === 0 && key?.fallback === undefined ? key?.column : undefined;
-  return { uniqueColumns, uniqueMaxEntries, checksums: settings.verify === 'content' ? { keyColumn } : undefined };
+  const wantsChecksums = flags.validate || settings.verify === 'content';
+  return { uniqueColumns, uniqueMaxEntries, checksums: wantsChecksums ? { keyColumn } : undefined };
 }

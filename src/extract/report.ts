@@ -1,5 +1,6 @@
 import type { Extraction, Part } from '../dataset/manifest.ts';
 import { newRunId } from '../dataset/names.ts';
+import type { Verification } from '../dataset/verification.ts';
 import { redact } from '../errors/redact.ts';
 import type { ErrorReport, RivetError } from '../errors/rivet-error.ts';
 import type { Log } from '../log/log.ts';
@@ -68,7 +69,7 @@ export interface RunReport {
   peak_rss_mb: number;
   retries: number;
   pg_temp_bytes_delta: null;
-  validation: null;
+  validation: { passed: boolean; manifest?: Verification } | null;
   reconciliation: null;
   schema_changed: boolean;
   schema_changes: SchemaChange[];

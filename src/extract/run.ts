@@ -18,6 +18,8 @@ export interface RunFlags {
   strict?: boolean;
   /** Seconds to wait for the lease. */
   lockWait?: number;
+  /** Record column checksums, and read each export back after its commit. */
+  validate?: boolean;
 }
 
 export interface RowsRead {

@@ -37,6 +37,13 @@ export function partitionNamed(parent: ExportUnit, name: string): ExportUnit | u
   return partitionUnit(parent, { label: label === 'null' ? nullBucket : label, where: [] });
 }
 
+/** The partition of `parent` whose `{partition}` has this value. */
+export function partitionIn(parent: ExportUnit, value: string): ExportUnit | undefined {
+  const label = value.slice(value.lastIndexOf('=') + 1);
+  const unit = partitionNamed(parent, `${parent.name}__${label === nullBucket ? 'null' : label}`);
+  return unit?.partition === value ? unit : undefined;
+}
+
 export function targetOf({ name, settings, config, partition }: ExportUnit, now: Date): Target {
   return {
     owner: { export: name, source: sourceKey(config.source) },

@@ -220,7 +220,6 @@ const refusals: Partial<Record<ErrorName, [message: string, config: Changes][]>>
     ['`type: azure` needs `account_name`', bucket('azure', { account_name: 'a' })],
   ],
   PLAN_REJECTED: [
-    ['path: A run does not fill {run_id}', to({ type: 'local', path: 'out/{run_id}' })],
     ['[stdout-no-split]', to(stdout, { max_file_size: '1MB' })],
     ['[stdout-no-chunked]', to(stdout, { mode: 'chunked', chunk_column: 'id' })],
     ['[stdout-no-keyset]', to(stdout, { mode: 'chunked', chunk_by_key: 'id' })],

@@ -1,5 +1,6 @@
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import type { Plugin } from 'esbuild';
 import { bundle } from '../../scripts/bundle.js';
 import type { Outcome, Project, Running, RunOptions } from '../harness/project.ts';
 import { defineServer } from '../stand/server.ts';
@@ -8,22 +9,33 @@ import type { Fault } from './fault.ts';
 const here = import.meta.dirname;
 
 /** The product as it ships, but with every store and state call passing through `intercept`. Gives its folder. */
-export const faultyBuild = defineServer('faulty-build', async ({ folder }) => {
+export const faultyBuild = defineServer('faulty-build', ({ folder }) =>
+  buildReplacing(folder, /\/open-(?:store|state)\.ts$/, (path) =>
+    join(here, basename(path).replace('open-', 'faulty-')),
+  ),
+);
+
+/** Builds the product under `folder`, with a stand-in for each import that matches. Gives the build's own folder. */
+export async function buildReplacing(
+  folder: string,
+  filter: RegExp,
+  standIn: (path: string) => string,
+): Promise<string> {
   const faults = {
     name: 'faults',
     setup(build) {
-      build.onResolve({ filter: /\/open-(?:store|state)\.ts$/ }, ({ path, importer }) =>
-        importer.startsWith(here) ? undefined : { path: join(here, basename(path).replace('open-', 'faulty-')) },
+      build.onResolve({ filter }, ({ path, importer }) =>
+        importer.startsWith(join(here, '..')) ? undefined : { path: standIn(path) },
       );
     },
-  };
+  } satisfies Plugin;
   // Under node_modules, so that the test runner imports it as it is.
   const outdir = join(folder, 'build/node_modules/faulty');
   await bundle({ outdir, commit: 'faulty', plugins: [faults] });
   writeFileSync(join(outdir, 'package.json'), '{"type":"module"}');
   symlinkSync(join(here, '../../node_modules'), join(folder, 'node_modules'));
   return outdir;
-});
+}
 
 /** Starts `rivet run` with a fault armed. */
 export async function startFaulty(project: Project, fault: Fault, options: RunOptions = {}): Promise<Running> {

@@ -38,8 +38,7 @@ export function resolveDestination(written: WrittenDestination, place: Place, di
       .error('CONFIG_PATH_UNSAFE', "Write the bucket's name alone, and its folder under `prefix`.");
   }
   if (endpoint !== undefined) place.at('endpoint').attempt(() => checkHttpUrl(endpoint, 'This'));
-  const path = prefix.replace(/^\/+/, '').replace(/[^/]$/, '$&/');
-  const cloud = { bucket, path, layout, endpoint, oneshotBudgetMb };
+  const cloud = { bucket, path: cloudPrefix(prefix), layout, endpoint, oneshotBudgetMb };
   switch (type) {
     case 's3':
       return { type, ...cloud, region: written.region, credentials: s3Credentials(written, place) };
@@ -48,6 +47,11 @@ export function resolveDestination(written: WrittenDestination, place: Place, di
     case 'azure':
       return { type, ...cloud, accountName: written.account_name, credentials: azureCredentials(written, place) };
   }
+}
+
+/** Empty, or ending in `/`. */
+export function cloudPrefix(written: string): string {
+  return written.replace(/^\/+/, '').replace(/[^/]$/, '$&/');
 }
 
 function localPath(written: WrittenDestination, place: Place): string {
@@ -68,9 +72,6 @@ function checkPath(path: string, place: Place): void {
       'CONFIG_PATH_UNSAFE',
       'This is a URI. Write the folder alone; `type` and `bucket` name the store.',
     );
-  }
-  if (path.includes('{run_id}')) {
-    throw place.error('PLAN_REJECTED', 'A run does not fill {run_id}. Remove it: part names already differ by run.');
   }
   for (const [, name = ''] of path.matchAll(/\{(\w+)\}/g)) {
     if (placeholders.some((placeholder) => placeholder === name)) continue;

@@ -1,0 +1,36 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { type Command, Option } from 'commander';
+import { RivetError } from '../index.ts';
+
+export interface DocumentFlags {
+  format: 'pretty' | 'json';
+  output?: string;
+}
+
+/** Adds `--format` and `-o`, and refuses `-o` without JSON before the command does any work. */
+export function withDocumentFlags(command: Command): Command {
+  return command
+    .addOption(new Option('--format <format>', 'how to print the result').choices(['pretty', 'json']).default('pretty'))
+    .option('-o, --output <path>', 'with --format json: write to this file, in place of printing')
+    .hook('preAction', () => {
+      const { format, output } = command.opts<DocumentFlags>();
+      if (output === undefined || format === 'json') return;
+      throw new RivetError('CLI_OPTION_UNSUPPORTED', '--output writes JSON only. Add --format json.');
+    });
+}
+
+/** Gives the failure instead of throwing it, as the document may hold a graver one. */
+export function saveJson(path: string, document: unknown, flag: string): Promise<RivetError | undefined> {
+  return mkdir(dirname(path), { recursive: true })
+    .then(() => writeFile(path, `${JSON.stringify(document, null, 2)}\n`))
+    .then(
+      () => undefined,
+      (cause: Error) =>
+        new RivetError(
+          'CLI_OUTPUT_UNWRITABLE',
+          `The command has ended, but its result cannot be saved: ${cause.message}. Check ${flag}.`,
+          { cause },
+        ),
+    );
+}

@@ -1,0 +1,67 @@
+import type { Depth, Finding, Verification } from '../dataset/verification.ts';
+import { redact } from '../errors/redact.ts';
+import type { ErrorReport, RivetError } from '../errors/rivet-error.ts';
+import { causeOf } from '../extract/interruption.ts';
+import { openStore } from '../stores/open-store.ts';
+import { verdictOn } from '../verify/findings.ts';
+import { openProject, type Project, type ProjectOptions } from './project.ts';
+import { type Prefix, type PrefixChoice, partitionsOf, selectPrefixes } from './select-prefixes.ts';
+import { failureOf } from './summary.ts';
+
+export interface ValidateOptions extends ProjectOptions, PrefixChoice {
+  /** By default `full`. */
+  depth?: Depth;
+  /** Checks the parts of every run under the prefix, not only the last. */
+  allRuns?: boolean;
+}
+
+/** What `validate --format json` prints. Other programs read this: fields are only ever added. */
+export interface ValidationReport {
+  exports: { export_name: string; resolved_prefix: string; verification: Verification }[];
+  warnings: { export_name: string; warning: Finding }[];
+  /** One for each prefix that could not be judged at all. */
+  errors: string[];
+  /** The failure that decides the exit code. */
+  error: ErrorReport | null;
+}
+
+/** Reads exports back from their destinations. It opens neither source nor state. What it finds is not thrown. */
+export async function validate(options: ValidateOptions): Promise<ValidationReport> {
+  const project = await openProject(options, { fillsRunId: true });
+  const report: ValidationReport = { exports: [], warnings: [], errors: [], error: null };
+  const failed: { export_name: string; error: ErrorReport }[] = [];
+  for (const whole of selectPrefixes(project, options)) {
+    for (const prefix of await partitionsOf(whole, project)) {
+      const error = await check(prefix, project, options, report).catch((thrown) => {
+        const cause = causeOf(thrown, project.signal);
+        if (cause.is('RUN_INTERRUPTED')) throw cause;
+        report.errors.push(redact(`${prefix.unit.name}: [${cause.code}] ${cause.message}`));
+        return cause;
+      });
+      if (error) failed.push({ export_name: prefix.unit.name, error: error.toJSON() });
+    }
+  }
+  const worst = failureOf({ per_export: failed });
+  return { ...report, error: worst ? worst.reworded(redact(worst.message)).toJSON() : null };
+}
+
+async function check(
+  { unit: { name, settings }, destination, unlisted }: Prefix,
+  { config, log, signal }: Project,
+  { depth = 'full', allRuns, prefix }: ValidateOptions,
+  report: ValidationReport,
+): Promise<RivetError | undefined> {
+  const { verifyPrefix, unreadablePrefix } = await import('../verify/verify-prefix.ts');
+  const store = await openStore(destination, { directory: config.directory, log, signal });
+  const needs = { needsContent: settings.verify === 'content', needsManifest: prefix !== undefined };
+  try {
+    const { verification, untracked } = unlisted
+      ? { verification: unreadablePrefix(depth, unlisted), untracked: [] }
+      : await verifyPrefix({ store, exportName: name, depth, allRuns, signal, ...needs });
+    report.exports.push({ export_name: name, resolved_prefix: store.uri, verification });
+    for (const warning of untracked) report.warnings.push({ export_name: name, warning });
+    return verdictOn(store.uri, verification.failures);
+  } finally {
+    await store.close();
+  }
+}

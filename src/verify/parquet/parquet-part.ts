@@ -1,0 +1,72 @@
+import {
+  type AsyncBuffer,
+  type FileMetaData,
+  parquetMetadataAsync,
+  parquetScan,
+  parquetSchema,
+  type RowGroup,
+} from 'hyparquet';
+import { type Batch, Column } from '../../columns/column.ts';
+import type { ColumnType } from '../../columns/types.ts';
+import type { PartReader } from '../part-reader.ts';
+import { decompressors } from './decompressors.ts';
+import { storedType, unannotated } from './stored-types.ts';
+import { appendStored } from './stored-values.ts';
+
+/** A Parquet file, as read by a library that shares no code with our writer. Bad bytes throw a plain `Error`. */
+export class ParquetPart {
+  private constructor(
+    private readonly reader: PartReader,
+    private readonly footer: FileMetaData,
+  ) {}
+
+  static async open(reader: PartReader): Promise<ParquetPart> {
+    return new ParquetPart(reader, await parquetMetadataAsync(fileOf(reader), { geoparquet: false }));
+  }
+
+  get rows(): number {
+    return this.footer.row_groups.reduce((sum, group) => sum + Number(group.num_rows), 0);
+  }
+
+  get fields(): { name: string; type: ColumnType }[] {
+    return parquetSchema(this.footer).children.map((tree) => ({ name: tree.element.name, type: storedType(tree) }));
+  }
+
+  /** One batch for each row group. A batch lasts until the next. */
+  async *batches(): AsyncIterable<Batch> {
+    const footer = unannotated(this.footer);
+    const targets = this.fields.map(({ name, type }) => ({ name, column: new Column(type) }));
+    for (const group of footer.row_groups) {
+      const rows = Number(group.num_rows);
+      if (rows === 0) continue;
+      // One request for the whole group, which the reader then serves each column from.
+      await this.reader.read(...extentOf(group));
+      for (const { name, column } of targets) await this.fill(column, name, { ...footer, row_groups: [group] }, rows);
+      yield { rows, columns: targets.map(({ column }) => column) };
+    }
+  }
+
+  /** A scan keeps the values that it has read, as objects, so each column gets a scan of its own. */
+  private async fill(column: Column, name: string, metadata: FileMetaData, rows: number): Promise<void> {
+    const options = { metadata, compressors: decompressors, utf8: false, useOffsetIndex: false };
+    const scan = await parquetScan({ file: fileOf(this.reader), ...options });
+    column.clear();
+    for (const value of await scan.readColumn({ column: name, rowStart: 0, rowEnd: rows })) appendStored(column, value);
+    if (column.rows !== rows) throw new RangeError(`'${name}' has ${column.rows} values in a row group of ${rows}`);
+  }
+}
+
+function fileOf(reader: PartReader): AsyncBuffer {
+  return {
+    byteLength: reader.size,
+    slice: async (start, end = reader.size) => new Uint8Array(await reader.read(start, end)).buffer,
+  };
+}
+
+function extentOf({ columns }: RowGroup): [start: number, end: number] {
+  const extents = columns.flatMap(({ meta_data: chunk }) => {
+    const start = Number(chunk?.dictionary_page_offset || chunk?.data_page_offset);
+    return [start, start + Number(chunk?.total_compressed_size)];
+  });
+  return [Math.min(...extents), Math.max(...extents)];
+}

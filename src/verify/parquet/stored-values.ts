@@ -1,0 +1,40 @@
+import type { Column } from '../../columns/column.ts';
+
+/** A value as the reader gives it from an unannotated column. */
+export type StoredValue = null | undefined | boolean | number | bigint | Uint8Array | StoredValue[];
+
+const widestValue = 32;
+
+export function appendStored(column: Column, value: StoredValue): void {
+  column.reserve(1, widestValue + (value instanceof Uint8Array ? value.length : 0));
+  if (value === null || value === undefined) {
+    column.valid[column.rows++] = 0;
+    column.nulls++;
+    return;
+  }
+  column.valid[column.rows++] = 1;
+  const { view, size, items } = column;
+  column.size += column.width;
+  if (typeof value === 'number') view.setInt32(size, value, true);
+  else if (typeof value === 'bigint') view.setBigInt64(size, value, true);
+  else if (typeof value === 'boolean') view.setUint8(size, Number(value));
+  else if (value instanceof Uint8Array) writeBytes(column, size, value);
+  else {
+    view.setUint32(size, value.length, true);
+    if (items) for (const item of value) appendStored(items, item);
+  }
+}
+
+function writeBytes(column: Column, at: number, bytes: Uint8Array): void {
+  const { data, view, width } = column;
+  if (width > 0) {
+    // A big-endian decimal, which another writer may have stored in fewer bytes.
+    data.fill((bytes[0] ?? 0) < 0x80 ? 0 : 0xff, at, at + width);
+    data.set(bytes, at + width - bytes.length);
+    return;
+  }
+  view.setUint32(at, bytes.length, true);
+  data.set(bytes, at + 4);
+  column.size += 4 + bytes.length;
+  column.longest = Math.max(column.longest, bytes.length);
+}
