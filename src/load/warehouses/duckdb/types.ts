@@ -34,7 +34,7 @@ function scalar(type: ScalarType): TargetType {
     case 'timestamp':
       if (!type.zoned) return holds(type.unit === 'us' ? 'TIMESTAMP' : 'TIMESTAMP_NS');
       if (type.unit === 'us') return holds('TIMESTAMP WITH TIME ZONE');
-      return cannotHold('DuckDB cuts a zoned timestamp to microseconds');
+      return { status: 'warn', type: 'TIMESTAMPTZ_NS', note: 'A DuckDB without this type cuts it to microseconds.' };
     default:
       return holds(plain[type.kind]);
   }
