@@ -107,7 +107,7 @@ function suggestionFor({ terms, indexed, rows }: Evidence, verdict: Verdict): st
   if (verdict === 'efficient' || verdict === 'acceptable') return undefined;
   if (verdict === 'unsafe') return 'Lower `parallel`: so many workers may need over 2 GB.';
   if (terms.length > 0 && indexed === false)
-    return `Index ${orderText(terms)}, so that a read need not scan every row.`;
+    return `Index '${orderText(terms)}', so that a read need not scan every row.`;
   if (rows === undefined) return 'The source has no row count for this export. Analyse its table, or run it once.';
   return 'One statement reads every row. `mode: chunked` keeps each one short, and `mode: incremental` reads new rows only.';
 }

@@ -37,13 +37,13 @@ function tooManyWorkers({ settings: { parallel }, maxConnections }: Evidence): s
 
 function parallelScans({ settings: { parallel }, method, indexed, rows = 0 }: Evidence): string | undefined {
   if (method.mode !== 'chunked' || indexed !== false || parallel === 1 || rows <= 5_000_000) return undefined;
-  return `${parallel} workers would each scan the whole table for every chunk. Index ${method.column}, or cut on a key.`;
+  return `${parallel} workers would each scan the whole table for every chunk. Index '${method.column}', or cut on a key.`;
 }
 
 function unsettledCursor({ settings, method }: Evidence): string | undefined {
   if (!followsCursor(settings.strategy) || !('terms' in method) || method.settle) return undefined;
   return (
-    `A row that commits late, with ${orderText(method.terms)} at or below the stored cursor, is never exported. ` +
+    `A row that commits late, with a value of '${orderText(method.terms)}' that the cursor has reached, is never exported. ` +
     'Add `settle: auto`, or `settle.after`, where the source takes them.'
   );
 }
@@ -53,7 +53,7 @@ function nullableCursor({ shape, method, terms }: Evidence): string | undefined 
   if (method.mode !== 'incremental') return undefined;
   if (!columns.every((column) => findColumn(shape, column, 'cursor_column').nullable)) return undefined;
   return (
-    `${orderText(terms)} can be NULL, and only the first run exports such rows. ` +
+    `The cursor '${orderText(terms)}' can be NULL, and only the first run exports such rows. ` +
     'Make it NOT NULL, or name a NOT NULL `cursor_fallback_column`.'
   );
 }
@@ -62,7 +62,7 @@ function thinWindows({ method, windows, rows }: Evidence): string | undefined {
   if (method.mode !== 'chunked' || method.unit === 'day' || !windows || rows === undefined) return undefined;
   if (windows.count <= 10n || rows >= Number(windows.count * windows.size) / 10) return undefined;
   return (
-    `${method.column} makes ${windows.count} chunks, on average under a tenth full; a run refuses too sparse a key. ` +
+    `Column '${method.column}' makes ${windows.count} chunks, on average under a tenth full; a run refuses too sparse a key. ` +
     'Use `chunk_by_key`, or larger chunks.'
   );
 }
@@ -81,5 +81,5 @@ function noCheckpoint({ settings: { strategy }, method, rows = 0 }: Evidence): s
 
 function unmeasuredWindows({ method, indexed }: Evidence): string | undefined {
   if (method.mode !== 'chunked' || indexed) return undefined;
-  return `No index on ${method.column} was found, so its range was not measured. A run refuses too sparse a key.`;
+  return `No index on '${method.column}' was found, so its range was not measured. A run refuses too sparse a key.`;
 }

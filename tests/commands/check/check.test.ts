@@ -54,7 +54,7 @@ const cases: [title: string, keys: object, diagnostic: object, warnings: unknown
     [expect.stringMatching(/^high: .*200 connections/)],
   ],
   ['a settled cursor', { ...cursor('id'), settle: 'auto' }, { strategy: 'incremental(id)', verdict: 'efficient' }, []],
-  ['a nullable cursor', cursor('n'), { uses_index: false }, [unsettled, expect.stringContaining('n can be NULL')]],
+  ['a nullable cursor', cursor('n'), { uses_index: false }, [unsettled, expect.stringContaining("'n' can be NULL")]],
   ['H-132: a coalesced cursor', coalesce, { cursor_column: 'COALESCE(changed, made)' }, [unsettled]],
   ['a window', { mode: 'time_window', time_column: 'made', days_window: 7 }, { strategy: 'time-window(made, 7d)' }, []],
 ];
