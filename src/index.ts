@@ -7,7 +7,7 @@ export type { CheckOptions, CheckReport } from './commands/check/check-exports.t
 export type { ColumnReport } from './commands/check/type-report.ts';
 export { doctor } from './commands/doctor/doctor.ts';
 export type { DoctorOptions, DoctorReport } from './commands/doctor/examine.ts';
-export type { Finding } from './commands/doctor/finding.ts';
+export type { DoctorFinding } from './commands/doctor/finding.ts';
 export type { Discovery } from './commands/init/discovery.ts';
 export { discover, init } from './commands/init/init.ts';
 export type { InitOptions, SurveyOptions } from './commands/init/options.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { doctor, type Finding, redact } from '../index.ts';
+import { type DoctorFinding, doctor, redact } from '../index.ts';
 import { type ConfigFlags, configCommand, projectOptions } from './flags.ts';
 import { printable, type Terminal } from './terminal.ts';
 
@@ -18,7 +18,7 @@ export function addDoctorCommand(program: Command, terminal: Terminal): void {
     });
 }
 
-function findingText({ name, status, detail, hint, error }: Finding): string {
+function findingText({ name, status, detail, hint, error }: DoctorFinding): string {
   const line = `[${status.toUpperCase()}] ${name}: ${detail}`;
   return error ? `${line}\n       Hint (${error.code}): ${hint}` : line;
 }

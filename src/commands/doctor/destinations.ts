@@ -7,11 +7,11 @@ import { messageOf, RivetError } from '../../errors/rivet-error.ts';
 import { openStore } from '../../stores/open-store.ts';
 import type { Store } from '../../stores/store.ts';
 import type { Project } from '../project.ts';
-import { type Finding, failed, passed, warned } from './finding.ts';
+import { type DoctorFinding, failed, passed, warned } from './finding.ts';
 
 const name = 'destination';
 
-export async function* examineDestinations(project: Project): AsyncIterable<Finding> {
+export async function* examineDestinations(project: Project): AsyncIterable<DoctorFinding> {
   const { config, signal } = project;
   const places = config.exports.map((settings) => placeToProbe(settings, config.directory));
   const unreachable = new Set<string>();
@@ -42,7 +42,7 @@ function existingPart(path: string): string {
   return existsSync(path) || dirname(path) === path ? path : existingPart(dirname(path));
 }
 
-async function probe(place: Destination, { config: { directory }, log, signal }: Project): Promise<Finding> {
+async function probe(place: Destination, { config: { directory }, log, signal }: Project): Promise<DoctorFinding> {
   const store = await openStore(place, { directory, log, signal });
   try {
     if (!store.can.keepFiles) return passed(name, 'stdout needs no probe');
@@ -57,7 +57,7 @@ async function probe(place: Destination, { config: { directory }, log, signal }:
 }
 
 /** Tries the rights that a run needs, and the create-if-absent on which its commit rests. */
-async function judge(store: Store, path: string): Promise<Finding> {
+async function judge(store: Store, path: string): Promise<DoctorFinding> {
   const createdTwice = await store.create(path, Buffer.from('second'));
   const kept = await store.get(path);
   await store.folders('');

@@ -7,15 +7,15 @@ import { probeState } from '../../state/open-state.ts';
 import { poolerWarning } from '../check/pooler-warning.ts';
 import { openProject, type Project, type ProjectOptions, selectExports } from '../project.ts';
 import { examineDestinations } from './destinations.ts';
-import { type Finding, failed, passed, warned } from './finding.ts';
+import { type DoctorFinding, failed, passed, warned } from './finding.ts';
 
 export interface DoctorOptions extends ProjectOptions {
   /** Called as each check ends. */
-  onFinding?(finding: Finding): void;
+  onFinding?(finding: DoctorFinding): void;
 }
 
 export interface DoctorReport {
-  checks: Finding[];
+  checks: DoctorFinding[];
   /** What decides the exit code. */
   failure?: RivetError;
   /** The command to go on with, when nothing failed. */
@@ -23,8 +23,8 @@ export interface DoctorReport {
 }
 
 export async function examine(options: DoctorOptions): Promise<DoctorReport> {
-  const checks: Finding[] = [];
-  const record = (finding: Finding): void => {
+  const checks: DoctorFinding[] = [];
+  const record = (finding: DoctorFinding): void => {
     checks.push(finding);
     options.onFinding?.(finding);
   };
@@ -59,7 +59,7 @@ export async function examine(options: DoctorOptions): Promise<DoctorReport> {
 
 const steps = { source: examineSource, state: examineState, destination: examineDestinations };
 
-async function* examineSource(project: Project): AsyncIterable<Finding> {
+async function* examineSource(project: Project): AsyncIterable<DoctorFinding> {
   const { config, log, signal } = project;
   const [{ settings }] = selectExports(project, undefined);
   const source = await openSource({ settings: config.source, tuning: settings.tuning, log, signal });
@@ -72,12 +72,12 @@ async function* examineSource(project: Project): AsyncIterable<Finding> {
   }
 }
 
-async function* examineState({ config: { directory }, log }: Project): AsyncIterable<Finding> {
+async function* examineState({ config: { directory }, log }: Project): AsyncIterable<DoctorFinding> {
   yield passed('state', `${await probeState({ directory, log })} can be written`);
 }
 
 /** A refusal or a mistake in the config keeps its own code. Faults of the environment share one. */
-function failureAmong(checks: readonly Finding[]): RivetError | undefined {
+function failureAmong(checks: readonly DoctorFinding[]): RivetError | undefined {
   const errors = checks.flatMap(({ error }) => (error ? [RivetError.fromJSON(error)] : []));
   const worst = worstOf(errors);
   if (worst?.kind !== 'environment') return worst;

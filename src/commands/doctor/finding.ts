@@ -2,7 +2,7 @@ import { redact } from '../../errors/redact.ts';
 import type { ErrorReport, RivetError } from '../../errors/rivet-error.ts';
 
 /** One check of `doctor --json`. Other programs read this: fields are only ever added. */
-export interface Finding {
+export interface DoctorFinding {
   name: string;
   /** True of a warning too. */
   ok: boolean;
@@ -12,15 +12,15 @@ export interface Finding {
   error?: ErrorReport;
 }
 
-export function passed(name: string, detail: string): Finding {
+export function passed(name: string, detail: string): DoctorFinding {
   return { name, ok: true, status: 'ok', detail: redact(detail) };
 }
 
-export function warned(name: string, detail: string): Finding {
+export function warned(name: string, detail: string): DoctorFinding {
   return { ...passed(name, detail), status: 'warn' };
 }
 
-export function failed(name: string, error: RivetError): Finding {
+export function failed(name: string, error: RivetError): DoctorFinding {
   const message = redact(error.message);
   return {
     name,

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import type { Finding } from '../../../src/index.ts';
+import type { DoctorFinding } from '../../../src/index.ts';
 import { type Outcome, Project } from '../../harness/project.ts';
 import { TcpProxy } from '../../harness/proxy.ts';
 import { mongoDatabase } from '../../stand/mongo.ts';
@@ -27,7 +27,7 @@ function doctor(project: Project, env = {}, ...flags: string[]): Promise<Outcome
 /** Each check as its name, then its error code or else its status. */
 async function findings(project: Project, env = {}): Promise<Outcome & { checks: string[] }> {
   const outcome = await doctor(project, env, '--json');
-  const report: { all_ok: boolean; checks: Finding[] } = JSON.parse(outcome.stdout);
+  const report: { all_ok: boolean; checks: DoctorFinding[] } = JSON.parse(outcome.stdout);
   expect(report.all_ok).toBe(outcome.code === 0);
   for (const { ok, hint } of report.checks) expect(hint === undefined).toBe(ok);
   return { ...outcome, checks: report.checks.map(({ name, status, error }) => `${name} ${error?.code ?? status}`) };
