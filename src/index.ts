@@ -7,11 +7,24 @@ export type { CheckOptions, CheckReport } from './commands/check/check-exports.t
 export type { ColumnReport } from './commands/check/type-report.ts';
 export { doctor } from './commands/doctor/doctor.ts';
 export type { DoctorOptions, DoctorReport } from './commands/doctor/examine.ts';
+
+<<<<<<< Updated upstream
+
 export type { DoctorFinding } from './commands/doctor/finding.ts';
+
+=======
+
+export type { Finding } from './commands/doctor/finding.ts';
+export type { Stage } from './commands/export-batch.ts';
+export { type JournalOptions, journal, type MetricsOptions, metrics, type RunMetrics } from './commands/history.ts';
+
+>>>>>>> Stashed changes
+
 export type { Discovery } from './commands/init/discovery.ts';
 export { discover, init } from './commands/init/init.ts';
 export type { InitOptions, SurveyOptions } from './commands/init/options.ts';
 export type { NewConfig } from './commands/init/write-config.ts';
+export type { JournalEntry } from './commands/journal-entry.ts';
 export type { ChunkEntry, ChunkRun, CursorEntry, ProgressionEntry, RunEntry } from './commands/list-state.ts';
 export { listChunks, listCursors, listFiles, listProgression, listRuns } from './commands/list-state.ts';
 export { finishRun, vacuumState } from './commands/maintain-state.ts';
@@ -29,6 +42,7 @@ export { redact } from './errors/redact.ts';
 export { errorReference } from './errors/reference.ts';
 export type { ErrorCode } from './errors/registry.ts';
 export { type ErrorReport, RivetError } from './errors/rivet-error.ts';
+export { schemaChangeText } from './extract/drift.ts';
 export type { RunReport } from './extract/report.ts';
 export type { RowsRead } from './extract/run.ts';
 export type { Log, LogLevel } from './log/log.ts';

@@ -2,9 +2,12 @@ import { Command, CommanderError } from 'commander';
 import { RivetError, redact } from '../index.ts';
 import { versionLine } from '../version.ts';
 import { addCheckCommand } from './check.ts';
+import { addCompletionsCommand } from './completions.ts';
 import { addDoctorCommand } from './doctor.ts';
 import { wholeNumber } from './flags.ts';
 import { addInitCommand } from './init.ts';
+import { addJournalCommand } from './journal.ts';
+import { addMetricsCommand } from './metrics.ts';
 import { addRunCommand } from './run.ts';
 import { addSchemaCommand } from './schema.ts';
 import { addStateCommand } from './state.ts';
@@ -28,7 +31,7 @@ export async function runCommandLine(args: readonly string[]): Promise<never> {
   return program.parseAsync(args, { from: 'user' }).then(() => terminal.exit(0), exitWith);
 }
 
-function buildProgram(terminal: Terminal): Command {
+export function buildProgram(terminal: Terminal): Command {
   const program = new Command('rivet')
     .description('Copy database tables to Parquet or CSV, exactly once.')
     .version(versionLine)
@@ -46,8 +49,14 @@ function buildProgram(terminal: Terminal): Command {
   addDoctorCommand(program, terminal);
   addCheckCommand(program, terminal);
   addRunCommand(program, terminal);
+<<<<<<< Updated upstream
   addValidateCommand(program, terminal);
+=======
+  addMetricsCommand(program, terminal);
+  addJournalCommand(program, terminal);
+>>>>>>> Stashed changes
   addStateCommand(program, terminal);
   addSchemaCommand(program, terminal);
+  addCompletionsCommand(program, terminal);
   return program;
 }

@@ -1,33 +1,50 @@
-import type { RowsRead, RunReport } from '../index.ts';
+import type { RowsRead, RunObserver, RunReport, Stage } from '../index.ts';
+import { type Activity, countsLine, plainLine, type Standing, statusLines } from './progress-lines.ts';
 import type { Terminal } from './terminal.ts';
-import { bytesText, countText, durationText, plural } from './units.ts';
+import { bytesText, durationText, plural } from './units.ts';
 
 const repaintMs = { interactive: 100, plain: 10_000 };
-const barWidth = 20;
+const rateWindowMs = 20_000;
+const sampleEveryMs = 500;
 
-interface Reading extends RowsRead {
-  /** The first sighting, from which the rate is taken. */
-  since: { at: number; rows: number };
+interface Reading {
+  latest: RowsRead;
+  /** Oldest first. The rate is taken from the first to now, so it falls when the source stalls. */
+  samples: { at: number; rows: number }[];
 }
 
-/** Shows the exports that are reading: as bars on a terminal, and as a plain line now and then elsewhere. */
-export class Progress {
-  private readonly reading = new Map<string, Reading>();
+/** Shows the exports that are running: as bars on a terminal, and as plain lines now and then elsewhere. */
+export class Progress implements RunObserver {
+  private readonly stages = new Map<string, Stage>();
+  private readonly readings = new Map<string, Reading>();
+  private readonly failed = new Set<string>();
+  private readonly startedAt = performance.now();
   private readonly timer: NodeJS.Timeout;
 
   constructor(private readonly terminal: Terminal) {
     this.timer = setInterval(() => this.paint(), repaintMs[terminal.isInteractive ? 'interactive' : 'plain']).unref();
   }
 
-  readonly onProgress = (progress: RowsRead): void => {
-    const since = this.reading.get(progress.export)?.since ?? { at: performance.now(), rows: progress.rows };
-    this.reading.set(progress.export, { ...progress, since });
+  readonly onStage = (exportName: string, stage: Stage): void => {
+    this.stages.set(exportName, stage);
+    this.readings.delete(exportName);
+  };
+
+  readonly onProgress = (latest: RowsRead): void => {
+    const [name, now] = [this.exportOf(latest.export), performance.now()];
+    const before = this.readings.get(name);
+    // The count starts again for the next partition, and falls when a slice is retried.
+    const continues = before?.latest.export === latest.export && before.latest.rows <= latest.rows;
+    const samples = continues ? before.samples : [];
+    if (now - (samples.at(-1)?.at ?? -Infinity) >= sampleEveryMs) samples.push({ at: now, rows: latest.rows });
+    while (now - (samples[1]?.at ?? now) > rateWindowMs) samples.shift();
+    this.readings.set(name, { latest, samples });
   };
 
   readonly onReport = (report: RunReport): void => {
-    this.reading.delete(report.export_name);
-    if (this.terminal.isInteractive) this.paint();
-    this.terminal.note(endLine(report));
+    const { terminal } = this;
+    if (report.status === 'failed') this.failed.add(this.exportOf(report.export_name));
+    terminal.note(endLine(report), report.status === 'failed' ? 'red' : undefined);
   };
 
   stop(): void {
@@ -35,22 +52,41 @@ export class Progress {
     this.terminal.showStatus([]);
   }
 
+  /** A partition reports as `<export>__<period>`. */
+  private exportOf(unitName: string): string {
+    return this.stages.has(unitName) ? unitName : unitName.replace(/^(.*)__[^_].*$/s, '$1');
+  }
+
   private paint(): void {
-    const { isInteractive } = this.terminal;
-    const lines = [...this.reading.values()].map((reading) => readingLine(reading, isInteractive));
-    if (isInteractive) this.terminal.showStatus(lines);
-    else for (const line of lines) this.terminal.note(line);
+    const { terminal } = this;
+    const standing = this.standing();
+    if (terminal.isInteractive) {
+      terminal.showStatus(statusLines(standing, terminal.statusRoom, terminal.paint));
+      return;
+    }
+    for (const activity of standing.running) terminal.note(plainLine(activity));
+    if (this.stages.size > 1) terminal.note(countsLine(standing));
+  }
+
+  private standing(): Standing {
+    const at = (wanted: Stage): string[] => [...this.stages].flatMap(([name, stage]) => (stage === wanted ? name : []));
+    return {
+      running: at('running').map((name) => activityOf(name, this.readings.get(name))),
+      done: at('done').length,
+      failed: this.failed.size,
+      waiting: at('waiting').length,
+      elapsedMs: performance.now() - this.startedAt,
+    };
   }
 }
 
-function readingLine({ export: name, rows, estimatedRows, since }: Reading, withBar: boolean): string {
-  const rate = ((rows - since.rows) * 1000) / Math.max(performance.now() - since.at, 1);
-  const facts = [plural(rows, 'row'), `${countText(rate)}/s`];
-  if (!estimatedRows || rows >= estimatedRows) return `${name}: ${facts.join(', ')}`;
-  if (rate > 0) facts.push(`about ${durationText(((estimatedRows - rows) / rate) * 1000)} left`);
-  const share = rows / estimatedRows;
-  const bar = withBar ? `[${'#'.repeat(share * barWidth).padEnd(barWidth, '.')}] ` : '';
-  return `${name}: ${bar}${Math.floor(share * 100)}%, ${facts.join(', ')}`;
+function activityOf(name: string, reading: Reading | undefined): Activity {
+  const since = reading?.samples[0];
+  if (!reading || !since) return { name };
+  const { export: unitName, rows, estimatedRows } = reading.latest;
+  const spanMs = performance.now() - since.at;
+  const rate = spanMs < sampleEveryMs ? undefined : ((rows - since.rows) * 1000) / spanMs;
+  return { name: unitName, rows, estimatedRows, rate };
 }
 
 function endLine(report: RunReport): string {

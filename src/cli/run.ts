@@ -47,6 +47,7 @@ export function addRunCommand(program: Command, terminal: Terminal): void {
         ...projectOptions(flags, terminal),
         ...{ export: flags.export, resume, force, strict, validate, reserveStdout: flags.json },
         parallelExports: flags.parallelExportProcesses ? 'processes' : flags.parallelExports ? 'threads' : undefined,
+        onStage: progress.onStage,
         onProgress: progress.onProgress,
         onReport: progress.onReport,
       }).finally(() => progress.stop());

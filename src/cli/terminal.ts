@@ -1,13 +1,18 @@
-import { stripVTControlCharacters } from 'node:util';
+import { stripVTControlCharacters, styleText } from 'node:util';
 import { type Log, type LogLevel, type RivetError, redact } from '../index.ts';
 
 const levels: readonly LogLevel[] = ['error', 'warn', 'info', 'debug', 'trace'];
+const levelStyles: Partial<Record<LogLevel, Style>> = { error: 'red', warn: 'yellow' };
+
+type Style = 'bold' | 'dim' | 'red' | 'yellow' | 'cyan';
+export type Paint = (style: Style, text: string) => string;
 
 /** All that the command line prints. Documents go to stdout; the rest goes to stderr, with secrets masked. */
 export class Terminal {
   readonly isInteractive = process.stderr.isTTY === true && process.env.TERM !== 'dumb';
   private readonly verbosity = verbosityOf(process.env.RIVET_LOG ?? process.env.RUST_LOG ?? '');
-  private status: string[] = [];
+  private readonly hasColour = this.isInteractive && !process.env.NO_COLOR;
+  private status: readonly string[] = [];
   private stopping: AbortController | undefined;
 
   constructor() {
@@ -17,8 +22,18 @@ export class Terminal {
 
   readonly log: Log = (level, message) => {
     if (levels.indexOf(level) > this.verbosity) return;
-    this.note(`[${new Date().toISOString().slice(0, 19)}Z ${level.toUpperCase()} rivet] ${message}`);
+    this.note(
+      `[${new Date().toISOString().slice(0, 19)}Z ${level.toUpperCase()} rivet] ${message}`,
+      levelStyles[level],
+    );
   };
+
+  readonly paint: Paint = (style, text) => (this.hasColour ? styleText(style, text, { validateStream: false }) : text);
+
+  /** What the status lines may fill without wrapping or scrolling away. A terminal may give its size as 0. */
+  get statusRoom(): { columns: number; rows: number } {
+    return { columns: (process.stderr.columns || 80) - 1, rows: (process.stderr.rows || 24) - 1 };
+  }
 
   print(document: string): void {
     process.stdout.write(document.endsWith('\n') ? document : `${document}\n`);
@@ -29,18 +44,14 @@ export class Terminal {
   }
 
   /** A line that stays, above the status lines. */
-  note(line: string): void {
-    this.repaint(`${printable(redact(line))}\n`, this.status);
+  note(line: string, style?: Style): void {
+    const text = printable(redact(line));
+    this.repaint(`${style ? this.paint(style, text) : text}\n`, this.status);
   }
 
-  /** Lines at the foot of an interactive terminal, which replace the last ones. */
+  /** Lines at the foot of an interactive terminal, which replace the last ones. They must fit `statusRoom`. */
   showStatus(lines: readonly string[]): void {
-    const { columns = 80, rows = 24 } = process.stderr;
-    const fitting = lines.slice(0, Math.max(1, (rows || 24) - 1));
-    this.repaint(
-      '',
-      fitting.map((line) => printable(line).slice(0, (columns || 80) - 1)),
-    );
+    if (lines.join('\n') !== this.status.join('\n')) this.repaint('', lines);
   }
 
   printError(error: RivetError, asJson: boolean): void {
@@ -51,7 +62,7 @@ export class Terminal {
       return;
     }
     if (error.cause instanceof Error) this.log('debug', error.cause.stack ?? error.cause.message);
-    this.note(`Error: [${error.code}] ${message}`);
+    this.note(`Error: [${error.code}] ${message}`, 'red');
   }
 
   /** Fires on the first SIGINT or SIGTERM. A second one ends the process at once. */
@@ -74,17 +85,22 @@ export class Terminal {
     process.exit(code);
   }
 
-  private repaint(above: string, status: string[]): void {
-    const erase = this.status.length > 0 ? `\x1b[${this.status.length}A\r\x1b[J` : '';
+  /** The cursor rests above the status lines, so they are erased whole even after the window has rewrapped them. */
+  private repaint(above: string, status: readonly string[]): void {
+    const erase = this.status.length > 0 ? '\r\x1b[J' : '';
+    const below = status.length > 0 ? `${status.map((line) => `\n${line}`).join('')}\r\x1b[${status.length}A` : '';
     this.status = status;
-    const text = erase + above + status.map((line) => `${line}\n`).join('');
-    if (text) process.stderr.write(text);
+    process.stderr.write(erase + above + below);
   }
 }
 
 /** Names and server messages are text: they must not steer the terminal. */
 export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, ' ');
+}
+
+export function oneLine(text: string): string {
+  return printable(text).replace(/\s/g, ' ');
 }
 
 /** Takes a bare level, or the most verbose of a list such as `rivet=debug,warn`. */

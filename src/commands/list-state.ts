@@ -1,13 +1,12 @@
 import { xxh3 } from '../columns/fingerprint.ts';
 import { sourceKey } from '../config/endpoint.ts';
 import { recordedParts } from '../dataset/recovery.ts';
-import { RivetError } from '../errors/rivet-error.ts';
 import type { Span } from '../plan/plan.ts';
 import { readCheckpoint, readTasks, type Task } from '../state/checkpoints.ts';
 import { type FileEntry, listFiles as recordedFiles } from '../state/files.ts';
 import { cursorText, listProgress, readProgress } from '../state/progress.ts';
 import { lastSuccess, listRuns as recordedRuns } from '../state/runs.ts';
-import { openProject, type Project, type ProjectOptions, withState } from './project.ts';
+import { knownSource, openProject, type ProjectOptions, withState } from './project.ts';
 import { storedUnits, unitNamed } from './state-units.ts';
 
 export interface CursorEntry {
@@ -115,15 +114,6 @@ export async function listProgression(options: ProjectOptions & { export?: strin
     }
     return entries;
   });
-}
-
-function knownSource({ config }: Project): string | undefined {
-  try {
-    return sourceKey(config.source);
-  } catch (thrown) {
-    if (RivetError.from(thrown).is('CONFIG_SECRET_UNSET')) return undefined;
-    throw thrown;
-  }
 }
 
 function chunkEntry(task: Task): ChunkEntry {

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { sourceKey } from '../config/endpoint.ts';
 import { loadConfig } from '../config/load-config.ts';
 import { expandDestination, hasPlaceholder } from '../config/placeholders.ts';
 import type { Config } from '../config/settings.ts';
@@ -60,6 +61,16 @@ export function unknownExport(config: Config, name: string): RivetError {
     'CLI_EXPORT_UNKNOWN',
     `${config.path} has no export '${name}'. Name one of: ${listed.join(', ')}.`,
   );
+}
+
+/** The source's key in the state, unless its URL cannot be read. */
+export function knownSource({ config }: Project): string | undefined {
+  try {
+    return sourceKey(config.source);
+  } catch (thrown) {
+    if (RivetError.from(thrown).is('CONFIG_SECRET_UNSET')) return undefined;
+    throw thrown;
+  }
 }
 
 export async function withState<Result>(

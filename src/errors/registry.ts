@@ -50,6 +50,7 @@ export const registry = {
   CLI_RUN_ID_UNKNOWN: ['usage', 'Take a run id from `rivet state runs`.'],
   CLI_PREFLIGHT_FAILED: ['usage', 'Follow the hint under each check that failed.'],
   CLI_PREFLIGHT_UNVERIFIED: ['environment', 'Try again once the source or the store answers.'],
+  CLI_RUN_ID_EXPORT_MISMATCH: ['usage', 'Name the export that the run belongs to.'],
   CLI_OUTPUT_UNWRITABLE: ['environment', 'Check the path, its permissions and the free space.'],
 
   INIT_TABLE_NOT_FOUND: ['usage', 'Check the name, its schema and the database in the URL.'],

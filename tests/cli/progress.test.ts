@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
 import { Scene } from '../extract/scene.ts';
 import { bareEnvironment } from '../harness/environment.ts';
@@ -18,26 +19,31 @@ async function screenAfter(output: string): Promise<string[]> {
   return Array.from({ length: active.length }, (_, at) => active.getLine(at).translateToString(true)).filter(Boolean);
 }
 
-test('H-012: on a terminal, warnings land above the bars and no bar is left behind', async () => {
-  const scene = await Scene.of({}, sql);
-  const warns = {
-    name: 'b',
-    tuning: { ...slow.tuning, batch_size: 5000, max_batch_memory_mb: 1 },
-    query: "SELECT * FROM t, repeat('y', 200) y",
-  };
-  scene.replace(slow, warns);
-  const line = `'${process.execPath}' '${CLI}' run -c rivet.yaml --parallel-exports`;
-  const env = { ...bareEnvironment(scene.folder), TERM: 'xterm' };
-  const output = await command('script', ['-qec', line, '/dev/null'], { cwd: scene.folder, env });
-  expect(output).toMatch(/t: \[#+\.+\] \d+%, [\d,]+ rows, [\d,]+\/s, about .* left/);
-  const screen = await screenAfter(output);
-  expect(screen.map((text) => /WARN rivet\] b|^[tb]: success|^2 succeeded/.exec(text)?.[0]).sort()).toEqual([
-    '2 succeeded',
-    'WARN rivet] b',
-    'b: success',
-    't: success',
-  ]);
-});
+test.for(['', '1'])(
+  'H-012: on a terminal, warnings land above the bars and no bar is left; NO_COLOR=%s',
+  async (noColor) => {
+    const scene = await Scene.of({}, sql);
+    const warns = {
+      name: 'b',
+      tuning: { ...slow.tuning, batch_size: 5000, max_batch_memory_mb: 1 },
+      query: "SELECT * FROM t, repeat('y', 200) y",
+    };
+    scene.replace(slow, warns);
+    const line = `'${process.execPath}' '${CLI}' run -c rivet.yaml --parallel-exports`;
+    const env = { ...bareEnvironment(scene.folder), TERM: 'xterm', NO_COLOR: noColor };
+    const output = await command('script', ['-qec', line, '/dev/null'], { cwd: scene.folder, env });
+    expect(stripVTControlCharacters(output)).toMatch(/t +█+░+ +\d+% +[\d,]+ rows +[\d.k]+\/s +\d.* left/);
+    expect(output).toContain('0 of 2 done, 2 running, 0 waiting');
+    expect(output.includes('\x1b[33m')).toBe(noColor === '');
+    const screen = await screenAfter(output);
+    expect(screen.map((text) => /WARN rivet\] b|^[tb]: success|^2 succeeded/.exec(text)?.[0]).sort()).toEqual([
+      '2 succeeded',
+      'WARN rivet] b',
+      'b: success',
+      't: success',
+    ]);
+  },
+);
 
 test('through a pipe there are plain lines, and a name cannot steer the terminal', async () => {
   const scene = await Scene.of({ ...slow, table: '"a\x1b[2Jb"' }, sql);

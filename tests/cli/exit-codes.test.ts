@@ -1,0 +1,60 @@
+import { expect, test } from 'vitest';
+import { expectError, incremental, Scene } from '../extract/scene.ts';
+import type { RunOptions } from '../harness/project.ts';
+import { holdLease } from './hold-lease.ts';
+
+type Arrange = (scene: Scene) => unknown;
+
+const afterRun =
+  (change: Arrange): Arrange =>
+  async (scene) => {
+    await scene.runOk();
+    await change(scene);
+  };
+const bug = 'data:text/javascript,AbortSignal.any=()=>{throw new TypeError("broken")}';
+
+const cases: [code: string, exit: number, errorClass: string, arrange: Arrange, options?: RunOptions][] = [
+  ['CONFIG_YAML_INVALID', 1, 'generic', (scene) => scene.edit({ fromat: 'csv' })],
+  ['SOURCE_TABLE_NOT_FOUND', 1, 'generic', (scene) => scene.edit({ table: 'gone' })],
+  ['PLAN_CHUNK_KEY_UNUSABLE', 1, 'generic', (scene) => scene.edit({ mode: 'chunked', chunk_by_key: 'note' })],
+  [
+    'DEST_WRITE_FAILED',
+    1,
+    'generic',
+    (scene) => scene.edit({ destination: { type: 'local', path: 'rivet.yaml/out' } }),
+  ],
+  ['STATE_RUN_IN_PROGRESS', 2, 'retryable', holdLease],
+  ['RUN_QUALITY_FAILED', 3, 'data_integrity', (scene) => scene.edit({ quality: { row_count_min: 99 } })],
+  [
+    'RUN_SCHEMA_DRIFT',
+    4,
+    'schema_drift',
+    afterRun((scene) => scene.edit({ on_schema_drift: 'fail' }).db.query('ALTER TABLE t ADD more int')),
+  ],
+  ['STATE_CURSOR_OWNER_MISMATCH', 5, 'refusal', afterRun((scene) => scene.edit({ cursor_column: 'at' }))],
+  ['INTERNAL_RUN_INVARIANT', 6, 'internal', () => {}, { nodeArgs: ['--import', bug] }],
+];
+
+test.for(cases)(
+  'H-285: %s exits %i, with its code in text and in JSON',
+  async ([code, exit, errorClass, arrange, options]) => {
+    const scene = await Scene.of(exit === 5 ? incremental : {});
+    await arrange(scene);
+    expectError(await scene.run([], options), exit, code);
+    const outcome = await scene.run(['--json-errors'], options);
+    expect([outcome.code, outcome.stdout]).toEqual([exit, '']);
+    expect(JSON.parse(outcome.stderr.trimEnd().split('\n').at(-1) ?? '')).toMatchObject({
+      error: expect.stringMatching(/\w/),
+      code: `RIVET_${code}`,
+      exit_class: exit,
+      class: errorClass,
+      retryable: exit === 2,
+    });
+  },
+);
+
+test('a bad argument exits 2 with no error code, so that a scheduler does not retry it', async () => {
+  const outcome = await (await Scene.of()).run(['--lock-wait', 'soon', '--json-errors']);
+  expect(outcome.code).toBe(2);
+  expect(outcome.stderr).not.toContain('RIVET_');
+});
