@@ -7,19 +7,9 @@ export type { CheckOptions, CheckReport } from './commands/check/check-exports.t
 export type { ColumnReport } from './commands/check/type-report.ts';
 export { doctor } from './commands/doctor/doctor.ts';
 export type { DoctorOptions, DoctorReport } from './commands/doctor/examine.ts';
-
-<<<<<<< Updated upstream
-
 export type { DoctorFinding } from './commands/doctor/finding.ts';
-
-=======
-
-export type { Finding } from './commands/doctor/finding.ts';
 export type { Stage } from './commands/export-batch.ts';
 export { type JournalOptions, journal, type MetricsOptions, metrics, type RunMetrics } from './commands/history.ts';
-
->>>>>>> Stashed changes
-
 export type { Discovery } from './commands/init/discovery.ts';
 export { discover, init } from './commands/init/init.ts';
 export type { InitOptions, SurveyOptions } from './commands/init/options.ts';

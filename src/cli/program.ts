@@ -49,12 +49,9 @@ export function buildProgram(terminal: Terminal): Command {
   addDoctorCommand(program, terminal);
   addCheckCommand(program, terminal);
   addRunCommand(program, terminal);
-<<<<<<< Updated upstream
   addValidateCommand(program, terminal);
-=======
   addMetricsCommand(program, terminal);
   addJournalCommand(program, terminal);
->>>>>>> Stashed changes
   addStateCommand(program, terminal);
   addSchemaCommand(program, terminal);
   addCompletionsCommand(program, terminal);
