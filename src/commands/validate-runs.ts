@@ -67,7 +67,7 @@ function errorOf({ prefix }: Run, { failures }: Verification): RivetError | unde
 
 function withVerdict(unit: ExportUnit, report: RunReport, failure: RivetError | undefined): RunReport {
   if (!failure) return report;
-  const again = `The run is committed, and its cursor stands. To check it again: ${commandFor('validate', unit)}`;
+  const again = `The run is committed, and its cursor stands. To check it again: ${commandFor('validate --all-runs', unit)}`;
   const error = failure.reworded(redact(`${failure.message} ${again}`)).toJSON();
   return { ...report, status: 'failed', error, error_message: error.message };
 }

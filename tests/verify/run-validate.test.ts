@@ -42,6 +42,9 @@ test.each([
   expect(reports(project)).toMatchObject([{ total_rows: 100, validation: { passed: false }, error: { code } }]);
   const next = await project.runOk(['--json'], { env: place.env });
   expect([JSON.parse(next.stdout).total_rows, globbedParts(await place.download()).length]).toEqual([0, 1]);
+  proxy.fault = () => undefined;
+  const [, again = ''] = reports(project)[0]?.error_message?.split('To check it again: rivet ') ?? [];
+  expect((await project.rivet(again.split(' '), { env: place.env })).code).toBe(fault === 'a bad part' ? 3 : 0);
 });
 
 test('H-290: a part that holds fewer rows than were counted is named as such', async () => {

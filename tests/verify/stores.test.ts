@@ -95,7 +95,7 @@ describe.each(destinations)('$name', ({ fresh }) => {
     expect(verdict).toEqual(hasMd5 ? [0] : [3, 'CONTENT_UNMET', 'CONTENT_UNMET']);
   });
 
-  test.for(damages)('%s is caught', async ([, damage, codes], { onTestFinished }) => {
+  test.for(damages)('it catches %s', async ([, damage, codes], { onTestFinished }) => {
     for (const [path, content] of Object.entries(damage(files))) {
       await (content === null ? store.remove(path) : store.put(path, Buffer.from(content)));
       onTestFinished(() => store.put(path, files.read(path)));
