@@ -1,5 +1,6 @@
 // The library. The command line uses nothing else.
 export { acceptChange } from './commands/accept.ts';
+export { type ApplyOptions, apply } from './commands/apply/apply.ts';
 export type { StateChange } from './commands/change-state.ts';
 export { check } from './commands/check/check.ts';
 export type { ExportCheck } from './commands/check/check-export.ts';
@@ -18,6 +19,9 @@ export type { JournalEntry } from './commands/journal-entry.ts';
 export type { ChunkEntry, ChunkRun, CursorEntry, ProgressionEntry, RunEntry } from './commands/list-state.ts';
 export { listChunks, listCursors, listFiles, listProgression, listRuns } from './commands/list-state.ts';
 export { finishRun, vacuumState } from './commands/maintain-state.ts';
+export type { PlanArtifact } from './commands/plan/artifact.ts';
+export type { PlanOptions } from './commands/plan/options.ts';
+export { plan } from './commands/plan/plan.ts';
 export type { ProjectOptions } from './commands/project.ts';
 export { resetChunks, resetProgress } from './commands/reset.ts';
 export { restoreProgress } from './commands/restore.ts';

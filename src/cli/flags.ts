@@ -16,7 +16,11 @@ export function configCommand(parent: Command, name: string, description: string
     .description(description)
     .addHelpText('after', `\nExample:\n  rivet ${example}`)
     .requiredOption('-c, --config <path>', 'the config file')
-    .option('-p, --param <key=value>', 'a value for ${key} in the config; repeatable', collect);
+    .addOption(paramOption());
+}
+
+export function paramOption(): Option {
+  return new Option('-p, --param <key=value>', 'a value for ${key} in the config; repeatable').argParser(collect);
 }
 
 export function exportOption(description: string): Option {

@@ -1,13 +1,16 @@
 import { Command, CommanderError } from 'commander';
 import { RivetError, redact } from '../index.ts';
 import { versionLine } from '../version.ts';
+import { addApplyCommand } from './apply.ts';
 import { addCheckCommand } from './check.ts';
 import { addCompletionsCommand } from './completions.ts';
 import { addDoctorCommand } from './doctor.ts';
+
 import { wholeNumber } from './flags.ts';
 import { addInitCommand } from './init.ts';
 import { addJournalCommand } from './journal.ts';
 import { addMetricsCommand } from './metrics.ts';
+import { addPlanCommand } from './plan.ts';
 import { addRunCommand } from './run.ts';
 import { addSchemaCommand } from './schema.ts';
 import { addStateCommand } from './state.ts';
@@ -49,6 +52,8 @@ export function buildProgram(terminal: Terminal): Command {
   addDoctorCommand(program, terminal);
   addCheckCommand(program, terminal);
   addRunCommand(program, terminal);
+  addPlanCommand(program, terminal);
+  addApplyCommand(program, terminal);
   addValidateCommand(program, terminal);
   addMetricsCommand(program, terminal);
   addJournalCommand(program, terminal);

@@ -93,6 +93,9 @@ function endLine(report: RunReport): string {
   const head = `${report.export_name}: ${report.status}`;
   const took = durationText(report.duration_ms);
   if (report.status === 'skipped') return `${head}, no rows, ${took}`;
+  if (report.status === 'already_applied') {
+    return `${head}, by run ${report.run_id} (${plural(report.total_rows, 'row')}). --force extracts it again.`;
+  }
   if (report.status === 'failed') {
     return `${head} after ${took}${report.resume_command ? `. To continue it: ${report.resume_command}` : ''}`;
   }

@@ -6,7 +6,7 @@ import { Progress } from './progress.ts';
 import type { Terminal } from './terminal.ts';
 import { bytesText, durationText, plural } from './units.ts';
 
-interface SummaryFlags {
+export interface SummaryFlags {
   json?: boolean;
   summaryOutput?: string;
 }
@@ -56,7 +56,7 @@ export function addRunCommand(program: Command, terminal: Terminal): void {
 }
 
 /** Shows and saves a summary, then throws the failure that it holds. */
-async function deliverSummary(summary: RunSummary, flags: SummaryFlags, terminal: Terminal): Promise<void> {
+export async function deliverSummary(summary: RunSummary, flags: SummaryFlags, terminal: Terminal): Promise<void> {
   if (summary.total_exports > 1) terminal.note(totalsLine(summary));
   if (flags.json) terminal.printJson(summary);
   const unsaved =

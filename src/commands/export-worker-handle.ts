@@ -20,7 +20,7 @@ export class ExportWorker {
   private live: { peer: Worker | ChildProcess; remote: Remote<ExportWorkerApi, ExportWorkerEvent> } | undefined;
 
   constructor(
-    private readonly mode: 'parallel-threads' | 'parallel-processes',
+    private readonly kind: 'threads' | 'processes',
     private readonly batch: Batch,
   ) {}
 
@@ -59,7 +59,7 @@ export class ExportWorker {
     const { log, onProgress, onReport } = this.batch;
     const entry = new URL('./export-worker.js', import.meta.url);
     const peer =
-      this.mode === 'parallel-threads'
+      this.kind === 'threads'
         ? new Worker(entry)
         : fork(entry, { execArgv: ['--expose-gc'], stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
     const onEvent = (event: ExportWorkerEvent): void =>

@@ -36,10 +36,16 @@ export interface Project {
   notify: boolean;
 }
 
-/** `fillsRunId`: the command only reads destinations, and has a value for `{run_id}`. */
-export async function openProject(options: ProjectOptions, { fillsRunId = false } = {}): Promise<Project> {
+interface Opening {
+  /** The command only reads destinations, and has a value for `{run_id}`. */
+  fillsRunId?: boolean;
+  /** Stands for the content of the config file. */
+  text?: string;
+}
+
+export async function openProject(options: ProjectOptions, { fillsRunId, text }: Opening = {}): Promise<Project> {
   const log: Log = (level, message) => options.log?.(level, redact(message));
-  const config = await loadConfig(options.config, { params: options.params, log });
+  const config = await loadConfig(options.config, { params: options.params, log, text });
   if (!fillsRunId) refuseRunIdPaths(config);
   refuseMovedPaths(config);
   const { signal = new AbortController().signal, lockWait = 0, notify = true } = options;

@@ -7,7 +7,7 @@ import type { Log } from '../log/log.ts';
 
 /** Writes `.rivet/runs/<run id>/summary.json` and `summary.md`. A failure only warns. */
 export async function writeReportFiles(directory: string, report: RunReport, log: Log): Promise<void> {
-  if (report.error?.code === 'RIVET_STATE_RUN_IN_PROGRESS') return;
+  if (report.error?.code === 'RIVET_STATE_RUN_IN_PROGRESS' || report.status === 'already_applied') return;
   const folder = join(directory, '.rivet', 'runs', safeInPath(report.run_id));
   try {
     await mkdir(folder, { recursive: true });

@@ -1,10 +1,10 @@
-import { availableParallelism } from 'node:os';
 import { RivetError } from '../errors/rivet-error.ts';
 import type { RunReport } from '../extract/report.ts';
 import type { RunFlags } from '../extract/run.ts';
 import type { ExportUnit } from '../plan/unit.ts';
 import { type Batch, runInProcess } from './export-batch.ts';
 import { openProject, type Project, type ProjectOptions, selectExports } from './project.ts';
+import { runAtOnce } from './run-at-once.ts';
 import { type ParallelMode, type RunSummary, summarize } from './summary.ts';
 import { type RunObserver, withBatch } from './with-batch.ts';
 
@@ -17,56 +17,56 @@ export interface RunOptions extends ProjectOptions, RunFlags, RunObserver {
   reserveStdout?: boolean;
 }
 
+export interface Scheduled {
+  mode: ParallelMode;
+  reports: RunReport[];
+}
+
 /** Runs a config's exports. Exports fail on their own: such a failure is in the summary, and is not thrown. */
 export async function run(options: RunOptions): Promise<RunSummary> {
-  const startedAt = new Date();
   const project = await openProject(options);
   const units = selectExports(project, options.export);
+  return runBatch(project, units, options, async (batch) => {
+    const peers = parallelPeers(project, units, options);
+    if (!peers) return { mode: 'sequential', reports: await runInProcess(units, batch) };
+    return { mode: `parallel-${peers}`, reports: await runAtOnce(units, batch, { peers }) };
+  });
+}
+
+/** What `run` and `apply` share. They differ in `schedule`, which decides when and where each export runs. */
+export async function runBatch(
+  project: Project,
+  units: readonly ExportUnit[],
+  options: RunOptions,
+  schedule: (batch: Batch) => Promise<Scheduled>,
+): Promise<RunSummary> {
+  const startedAt = new Date();
   const printing = units.find(({ settings }) => settings.destination.type === 'stdout');
   if (printing && options.reserveStdout) {
     const message = `'${printing.name}' writes its rows to stdout, so the summary cannot go there. Use --summary-output.`;
     throw new RivetError('CLI_OPTION_UNSUPPORTED', message);
   }
-  const { resume, force, strict, validate } = options;
-  const mode = parallelMode(project, units, options);
-  const reports = await withBatch(
-    project,
-    { units, flags: { resume, force, strict, validate }, observer: options },
-    (batch) => (mode === 'sequential' ? runInProcess(units, batch) : runAtOnce(units, batch, mode)),
-  );
+  const { resume, force, strict, validate, skipComplete } = options;
+  const flags = { resume, force, strict, validate, skipComplete };
+  const { mode, reports } = await withBatch(project, { units, flags, observer: options }, schedule);
   return summarize({ configPath: options.config, mode, startedAt }, reports);
 }
 
-function parallelMode({ config, log }: Project, units: ExportUnit[], options: RunOptions): ParallelMode {
+function parallelPeers(
+  { config, log }: Project,
+  units: ExportUnit[],
+  options: RunOptions,
+): RunOptions['parallelExports'] {
   const configured = config.parallelExportProcesses ? 'processes' : config.parallelExports ? 'threads' : undefined;
   const wanted = options.parallelExports ?? configured;
-  if (!wanted) return 'sequential';
+  if (!wanted) return undefined;
   if (units.length < 2) {
     if (options.parallelExports) log('warn', 'Only one export is selected, so none run in parallel.');
-    return 'sequential';
+    return undefined;
   }
   if (units.filter(({ settings }) => settings.destination.type === 'stdout').length > 1) {
     log('warn', 'Several exports write to stdout, so they run one after another.');
-    return 'sequential';
+    return undefined;
   }
-  return `parallel-${wanted}`;
-}
-
-/** The number at once is bounded, so that 500 exports do not open 500 connections to the source. */
-async function runAtOnce(
-  units: ExportUnit[],
-  batch: Batch,
-  mode: Exclude<ParallelMode, 'sequential'>,
-): Promise<RunReport[]> {
-  const { ExportWorker } = await import('./export-worker-handle.ts');
-  const reports: RunReport[][] = [];
-  const waiting = units.entries();
-  const workers = Math.min(units.length, Math.max(4, availableParallelism()));
-  const work = async (): Promise<void> => {
-    const worker = new ExportWorker(mode, batch);
-    for (const [index, unit] of waiting) reports[index] = await worker.run(unit);
-    await worker.close();
-  };
-  await Promise.all(Array.from({ length: workers }, work));
-  return reports.flat();
+  return wanted;
 }

@@ -1,7 +1,14 @@
 import { type ErrorReport, RivetError, worstOf } from '../errors/rivet-error.ts';
 import type { RunReport } from '../extract/report.ts';
 
-export type ParallelMode = 'sequential' | 'parallel-threads' | 'parallel-processes';
+export type ParallelMode =
+  | 'sequential'
+  | 'parallel-threads'
+  | 'parallel-processes'
+  | 'wave-sequential'
+  | 'wave-parallel-processes'
+  | 'pool'
+  | 'pool-serial';
 
 export interface ExportSummary {
   export_name: string;
@@ -54,7 +61,7 @@ export function summarize(
     config_path: configPath,
     parallel_mode: mode,
     total_exports: exports.length,
-    success_count: count('success'),
+    success_count: count('success') + count('already_applied'),
     failed_count: count('failed'),
     skipped_count: count('skipped'),
     total_rows: total('rows'),
@@ -84,7 +91,7 @@ function exportSummary(report: RunReport): ExportSummary {
     export_name: report.export_name,
     status: report.status,
     run_id: report.run_id,
-    answered_by_run: null,
+    answered_by_run: report.status === 'already_applied' ? report.run_id : null,
     rows: report.total_rows,
     files: report.files_produced,
     bytes: report.bytes_written,

@@ -18,10 +18,13 @@ export interface LoadOptions {
   params?: Record<string, string>;
   /** Receives the warnings. */
   log?: Log;
+  /** Stands for the file's content. */
+  text?: string;
 }
 
 /** Reads a config file, checks every export in it, and fills in the defaults. It dials nothing. */
-export async function loadConfig(file: string, { params = {}, log = () => {} }: LoadOptions = {}): Promise<Config> {
+export async function loadConfig(file: string, options: LoadOptions = {}): Promise<Config> {
+  const { params = {}, log = () => {}, text = readConfigText(file) } = options;
   const path = resolve(file);
   const directory = dirname(path);
   const unusedParams = new Set(Object.keys(params));
@@ -30,7 +33,6 @@ export async function loadConfig(file: string, { params = {}, log = () => {} }: 
     return lookupIn(params)(name);
   };
 
-  const text = readTextFile(path, 'the config', 'CONFIG_FILE_UNREADABLE');
   // A query is substituted later, by its engine's rules for quoting.
   const document = new YamlDocument(file, text, (value, key) => (key === 'query' ? value : substitute(value, lookup)));
   const root = new Place({ file, log, lineOf: (keys) => document.entryAt(keys)?.line ?? 1 });
@@ -51,6 +53,10 @@ export async function loadConfig(file: string, { params = {}, log = () => {} }: 
   }
   const { parallel_exports: parallelExports, parallel_export_processes: parallelExportProcesses } = written;
   return { path, directory, source, exports, parallelExports, parallelExportProcesses, slack };
+}
+
+export function readConfigText(file: string): string {
+  return readTextFile(resolve(file), 'the config', 'CONFIG_FILE_UNREADABLE');
 }
 
 function checkUniqueNames(exports: WrittenExport[], root: Place): void {

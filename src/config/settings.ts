@@ -140,6 +140,14 @@ export interface Quality {
 
 export type Granularity = 'day' | 'month' | 'year';
 
+/** When an export runs among the others. None of it changes what the export writes. */
+export interface Schedule {
+  wave?: number;
+  parallelSafe: boolean;
+  sourceGroup?: string;
+  reconcileRequired: boolean;
+}
+
 export interface ExportSettings {
   name: string;
   relation: Relation;
@@ -158,5 +166,6 @@ export interface ExportSettings {
   onSchemaDrift: 'warn' | 'continue' | 'fail';
   shapeDriftWarnFactor: number;
   target?: WarehouseName;
+  schedule: Schedule;
   tuning: Tuning;
 }

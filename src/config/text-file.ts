@@ -24,7 +24,7 @@ export function readTextFile(path: string, role: string, code: ErrorName): strin
 }
 
 /** As YAML detects it: by the BOM, or by the zero byte of a first character in ASCII. */
-function encodingOf([first, second]: Uint8Array): string {
+export function encodingOf([first, second]: Uint8Array): string {
   if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
   if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
   return 'utf-8';

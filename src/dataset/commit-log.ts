@@ -14,7 +14,7 @@ export interface AbortedAttempt extends Attempt {
 export type LogEvent =
   | { kind: 'open' | 'abort'; attempt: Attempt }
   /** `settings` is a digest of the export's settings, by which a retry knows the run. */
-  | { kind: 'commit'; attempt: Attempt; settings: string; manifest: Manifest }
+  | { kind: 'commit'; attempt: Attempt; settings: string; manifest: Manifest; plan_id?: string }
   | { kind: 'reset' | 'accept' | 'restore' };
 
 /** An owner's latest record says all that its next run needs, so nobody reads a log from its start. */
@@ -96,6 +96,16 @@ export class CommitLog {
 
   read(number: number): Promise<LogRecord> {
     return readRecord(this.store, number);
+  }
+
+  /** The owner's commits, newest first, back to `since` or to the oldest record that is left. */
+  async *commitsSince(since: Date): AsyncGenerator<CommitRecord> {
+    for (let record = this.latest; record && Date.parse(record.written_at) >= since.getTime(); ) {
+      if (record.kind === 'commit' && sameOwner(record.owner, this.owner)) yield record;
+      const ours = record.neighbours.find((other) => sameOwner(other.owner, this.owner));
+      const earlier = ours?.number ?? record.number - 1;
+      record = (await this.has(earlier)) ? await this.read(earlier) : undefined;
+    }
   }
 
   private next(entry: LogEntry): LogRecord {

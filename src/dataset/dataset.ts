@@ -17,6 +17,8 @@ export interface Commit {
   progress: Progress | null;
   /** An upload failed on the way, and may yet land. */
   retried: boolean;
+  /** Of the sealed plan that the run applies. */
+  planId?: string;
 }
 
 /** One export's parts and commits under one prefix. */
@@ -52,7 +54,7 @@ export class Dataset {
     await this.log.append(() => ({ kind: 'open', nonce: attempt.nonce, attempt, progress, aborted }));
   }
 
-  async commit({ attempt, settings, manifest, progress, retried }: Commit): Promise<CommitRecord> {
+  async commit({ attempt, settings, manifest, progress, retried, planId }: Commit): Promise<CommitRecord> {
     const supplied = (earlier: Attempt): boolean => manifest.parts.some((part) => isPartOf(earlier, part.path));
     const watched = [...this.aborted, ...(retried ? [abortedNow(attempt)] : [])]
       .filter((earlier) => Date.now() - Date.parse(earlier.aborted_at) < watchAborted.ms)
@@ -65,6 +67,7 @@ export class Dataset {
       progress,
       aborted: watched.map((earlier) => (supplied(earlier) ? { ...earlier, committed_in: number } : earlier)),
       manifest,
+      plan_id: planId,
     }));
     return { ...record, kind: 'commit', attempt, settings, manifest };
   }

@@ -1,3 +1,4 @@
+import { saveApplication } from '../state/applications.ts';
 import { endCheckpoint } from '../state/checkpoints.ts';
 import type { Statement } from '../state/database.ts';
 import { recordFile } from '../state/files.ts';
@@ -5,6 +6,7 @@ import { saveProgress } from '../state/progress.ts';
 import { recordRun } from '../state/runs.ts';
 import type { CommitRecord } from './commit-log.ts';
 import type { Dataset } from './dataset.ts';
+import { applicationOf } from './find-application.ts';
 
 /** Brings the state up to a commit. It needs the record alone, so recovery can do it for a run that died. */
 export function finishCommit(dataset: Dataset, record: CommitRecord): Statement[] {
@@ -12,6 +14,7 @@ export function finishCommit(dataset: Dataset, record: CommitRecord): Statement[
   const { location } = dataset;
   return [
     ...(progress ? [saveProgress(owner, progress, location)] : []),
+    ...(record.plan_id ? [saveApplication(owner, record.plan_id, applicationOf(record))] : []),
     endCheckpoint(owner, manifest.run_id, 'completed'),
     recordRun({
       nonce: record.nonce,

@@ -112,3 +112,8 @@ function manifestBytes(manifest: Manifest): Buffer {
 function markerFor(manifest: Buffer): Buffer {
   return Buffer.from(`${xxh3(manifest)}\n`);
 }
+
+export function totalsOf(parts: readonly Part[]): { rows: number; files: number; bytes: number } {
+  const total = (key: 'rows' | 'size_bytes'): number => parts.reduce((sum, part) => sum + part[key], 0);
+  return { rows: total('rows'), files: parts.length, bytes: total('size_bytes') };
+}

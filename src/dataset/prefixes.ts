@@ -29,7 +29,7 @@ export class Prefixes {
   private readonly opened = new Map<string, Dataset>();
 
   constructor(
-    private readonly target: Target,
+    readonly target: Target,
     readonly context: ClaimContext,
   ) {
     this.owner = target.owner;
@@ -50,12 +50,17 @@ export class Prefixes {
     return dataset;
   }
 
-  /** The prefixes that `{date}` has led to so far, newest first. */
-  async datedLocations(): Promise<Location[]> {
+  /** The values that `{date}` has had so far, newest first. */
+  async writtenDates(): Promise<string[]> {
     const { template, values } = this.target;
     const undated = expandDestination(template, { ...values, date: '{date}' });
     const dates = (await writtenValues(undated, 'date', this.context)).filter((date) => /^\d{4}-\d\d-\d\d$/.test(date));
-    return dates.reverse().map((date) => locate(template, { ...values, date }));
+    return dates.reverse();
+  }
+
+  async datedLocations(): Promise<Location[]> {
+    const { template, values } = this.target;
+    return (await this.writtenDates()).map((date) => locate(template, { ...values, date }));
   }
 
   async close(): Promise<void> {

@@ -51,6 +51,7 @@ export const registry = {
   CLI_PREFLIGHT_FAILED: ['usage', 'Follow the hint under each check that failed.'],
   CLI_PREFLIGHT_UNVERIFIED: ['environment', 'Try again once the source or the store answers.'],
   CLI_RUN_ID_EXPORT_MISMATCH: ['usage', 'Name the export that the run belongs to.'],
+  CLI_INPUT_UNREADABLE: ['environment', 'Check the path and its permissions.'],
   CLI_OUTPUT_UNWRITABLE: ['environment', 'Check the path, its permissions and the free space.'],
 
   INIT_TABLE_NOT_FOUND: ['usage', 'Check the name, its schema and the database in the URL.'],
@@ -60,6 +61,13 @@ export const registry = {
   TYPE_UNSAFE_MAPPING: ['usage', 'Declare the named columns under `columns`, or run without --strict.'],
 
   PLAN_REJECTED: ['usage', 'Change one of the settings that the message names.'],
+  PLAN_SOURCE_UNREADABLE: ['environment', 'Check the connection, the login and the table; no plan was written.'],
+  PLAN_ARTIFACT_INVALID: ['usage', 'Make a new plan with `rivet plan`, and do not edit it.'],
+  PLAN_ARTIFACT_NO_CREDENTIALS: [
+    'usage',
+    'Move the password to `url_env`, `url_file` or `password_env`, and plan again.',
+  ],
+  PLAN_ARTIFACT_STALE: ['refusal', 'Make a new plan, or apply this one with --force.'],
   PLAN_CHUNK_KEY_SPARSE: ['usage', 'Use `chunk_by_key` or `chunk_count`, or a larger chunk.'],
   PLAN_CHUNK_KEY_UNUSABLE: ['usage', 'Name a usable key, or use `mode: full`.'],
 

@@ -33,10 +33,18 @@ export function runToResume({ unfinished }: Recovered): Recovered['unfinished'] 
   return unfinished?.tasks.some((task) => task.status === 'completed') ? unfinished : undefined;
 }
 
-export async function nothingToResume(claim: Claim, { runs }: Recovered): Promise<RivetError> {
+/** Whether the present prefix holds a whole export, and no run has failed since. */
+export async function isComplete(claim: Claim, { runs: [last], lastCommit, unfinished }: Recovered): Promise<boolean> {
+  const { store, log } = await claim.open(claim.location);
+  const hasFailed = last && isUnsuccessful(last) && last.nonce !== lastCommit?.record.nonce;
+  const isOurs = log.latest ? log.latest.kind !== 'abort' : log.end === 0;
+  return !unfinished && !hasFailed && isOurs && (await store.stat(markerPath)) !== undefined;
+}
+
+export async function nothingToResume(claim: Claim, recovered: Recovered): Promise<RivetError> {
   const { store } = await claim.open(claim.location);
   const remedy = 'Run without --resume, or add --force.';
-  if (!(runs[0] && isUnsuccessful(runs[0])) && (await store.stat(markerPath))) {
+  if (await isComplete(claim, recovered)) {
     return new RivetError(
       'DEST_ALREADY_COMPLETE',
       `${store.uri} holds a complete export: nothing to resume. ${remedy}`,

@@ -26,7 +26,14 @@ export async function commitRun(run: Run, prepared: Prepared, tally: Tally): Pro
   await run.claim.lease.confirm();
   const progress = progressAfter(run, prepared, tally);
   const manifest = successManifest(run, prepared, tally, progress);
-  const commit = { attempt, settings: settingsDigest(run.unit), manifest, progress, retried };
+  const commit = {
+    attempt,
+    settings: settingsDigest(run.unit),
+    manifest,
+    progress,
+    retried,
+    planId: run.unit.seal?.planId,
+  };
   return retrier.run(signal, () => dataset.commit(commit));
 }
 
@@ -55,8 +62,10 @@ export async function announce(run: Run, record: CommitRecord, statements: () =>
 }
 
 /** Equal for two runs that would write the same thing. */
-export function settingsDigest({ settings, where, familyRun }: ExportUnit): string {
-  return xxh3(JSON.stringify([{ ...settings, tuning: null, parallel: null }, where, familyRun]));
+export function settingsDigest({ settings, where, familyRun, seal }: ExportUnit): string {
+  return xxh3(
+    JSON.stringify([{ ...settings, tuning: null, parallel: null, schedule: null }, where, familyRun, seal?.planId]),
+  );
 }
 
 /** Runs that follow no cursor carry the stored progress forward untouched. */

@@ -1,4 +1,4 @@
-import type { Extraction, Part } from '../dataset/manifest.ts';
+import { type Extraction, type Part, totalsOf } from '../dataset/manifest.ts';
 import { newRunId } from '../dataset/names.ts';
 import type { Verification } from '../dataset/verification.ts';
 import { redact } from '../errors/redact.ts';
@@ -7,6 +7,7 @@ import type { Log } from '../log/log.ts';
 import { declaredMode, type Mode } from '../plan/method.ts';
 import { commandFor, type ExportUnit } from '../plan/unit.ts';
 import type { Shape } from '../sources/source.ts';
+import type { Application } from '../state/applications.ts';
 import type { SchemaChange } from './drift.ts';
 import type { Tally } from './tally.ts';
 
@@ -22,6 +23,8 @@ export interface Outcome {
   shape?: Shape;
   schemaChange?: SchemaChange;
   tally?: Tally;
+  /** Of a sealed plan under `--force`: the checks that it failed. */
+  bypassed?: string[];
   /** Every part that this attempt has published, those of failed slices too. */
   published: Part[];
 }
@@ -45,6 +48,7 @@ export function keepingWarnings({ warnings }: Outcome, log: Log): Log {
 export type Ending =
   | { status: 'success'; parts: readonly Part[] }
   | { status: 'skipped' }
+  | { status: 'already_applied'; applied: Application }
   | { status: 'failed'; error: RivetError; resumable?: boolean };
 
 /** The account of one export's run. Other programs read this: fields are only ever added. */
@@ -84,12 +88,13 @@ export interface RunReport {
   error: ErrorReport | null;
   resumable: boolean;
   resume_command?: string;
+  apply_context?: { plan_id: string; forced: boolean; force_bypassed: string[] };
 }
 
 export function reportOf(unit: ExportUnit, outcome: Outcome, ending: Ending): RunReport {
-  const { settings, config } = unit;
+  const { settings, config, seal } = unit;
   const finishedAt = new Date();
-  const parts = ending.status === 'success' ? ending.parts : [];
+  const totals = ending.status === 'already_applied' ? ending.applied : totalsOf('parts' in ending ? ending.parts : []);
   const error = ending.status === 'failed' ? { ...ending.error.toJSON(), message: redact(ending.error.message) } : null;
   const resumable = ending.status === 'failed' && ending.resumable === true;
   return {
@@ -106,9 +111,9 @@ export function reportOf(unit: ExportUnit, outcome: Outcome, ending: Ending): Ru
     compression: compressionOf(unit),
     tuning_profile: settings.tuning.profile,
     batch_size: settings.tuning.batchSize,
-    total_rows: parts.reduce((sum, part) => sum + part.rows, 0),
-    files_produced: parts.length,
-    bytes_written: parts.reduce((sum, part) => sum + part.size_bytes, 0),
+    total_rows: totals.rows,
+    files_produced: totals.files,
+    bytes_written: totals.bytes,
     bytes_read: outcome.tally?.bytesRead ?? 0,
     peak_rss_mb: Math.round(process.resourceUsage().maxRSS / 1024),
     retries: outcome.retries,
@@ -126,7 +131,14 @@ export function reportOf(unit: ExportUnit, outcome: Outcome, ending: Ending): Ru
     error_message: error?.message ?? null,
     error,
     resumable,
-    resume_command: resumable ? commandFor('run --resume', { config, name: settings.name }) : undefined,
+    resume_command: resumable
+      ? redact(seal?.command ?? commandFor('run --resume', { config, name: settings.name }))
+      : undefined,
+    apply_context: seal && {
+      plan_id: seal.planId,
+      forced: outcome.bypassed !== undefined,
+      force_bypassed: outcome.bypassed ?? [],
+    },
   };
 }
 

@@ -10,7 +10,8 @@ import { endCheckpoint, readTasks } from '../state/checkpoints.ts';
 import type { Statement } from '../state/database.ts';
 import { saveNotes } from '../state/notes.ts';
 import { type RunStatus, recordRun, saveReport } from '../state/runs.ts';
-import { admit, nothingToResume, runToResume } from './admit.ts';
+import { admit, isComplete, nothingToResume, runToResume } from './admit.ts';
+import { admitSeal } from './admit-seal.ts';
 import { cleanUp } from './clean-up.ts';
 import { announce, commitRun, settingsDigest } from './commit.ts';
 import { Connection } from './connection.ts';
@@ -41,6 +42,12 @@ export async function runExport(unit: ExportUnit, outer: RunContext): Promise<Ru
       const recovered = await recover(claim).catch((thrown) =>
         failToStart(unit, claim, outcome, causeOf(thrown, signal)),
       );
+      const applied = unit.seal && (await admitSeal(unit, unit.seal, { ...context, claim, recovered, outcome }));
+      if (applied) return reportOf(unit, { ...outcome, runId: applied.runId }, { status: 'already_applied', applied });
+      if (flags.skipComplete && (await isComplete(claim, recovered))) {
+        log('warn', 'It is complete, so --resume leaves it out.');
+        return reportOf(unit, outcome, { status: 'skipped' });
+      }
       const delivered = deliveredAlready(recovered, unit);
       if (delivered) {
         log('warn', `${delivered.run_id} had delivered these rows before it stopped, so they are not read again.`);

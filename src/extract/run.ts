@@ -12,8 +12,10 @@ import type { Counters } from './shared-counters.ts';
 export interface RunFlags {
   /** Only continue an unfinished run. */
   resume?: boolean;
-  /** With `resume`: run afresh when there is none. */
+  /** With `resume`: run afresh when there is none. With a sealed plan: run although it is stale or applied. */
   force?: boolean;
+  /** Leave out an export whose prefix holds a complete run. */
+  skipComplete?: boolean;
   /** Refuse lossy and unsupported columns. */
   strict?: boolean;
   /** Seconds to wait for the lease. */

@@ -50,10 +50,12 @@ export async function planRead(source: Source, request: PlanRequest): Promise<Pl
       return { work: await split([]) };
     case 'timewindow':
       return { work: await split([windowStart(method, request.now)]) };
-    case 'chunked':
-      return {
-        work: await inEachScope(source, request, [], (scope, done) => planWindows(source, shape, method, scope, done)),
-      };
+    case 'chunked': {
+      const sealed = unit.seal?.ranges && { ranges: unit.seal.ranges, log };
+      const windows = (scope: Scope, done: Span[]): Promise<Work[]> =>
+        planWindows(source, shape, method, scope, done, sealed);
+      return { work: await inEachScope(source, request, [], windows) };
+    }
   }
 }
 

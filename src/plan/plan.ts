@@ -8,6 +8,9 @@ export type Span = { folder: string } & (
   | { kind: 'page'; after?: Key; last: Key }
 );
 
+/** Both ends are included. */
+export type Interval = [first: bigint, last: bigint];
+
 /** Rows that one statement reads, into parts under `span.folder`. */
 export interface Slice {
   kind: 'slice';

@@ -11,8 +11,8 @@ export interface Survey {
 }
 
 /** The first step of a run, a check and a plan alike. It asks the catalog only. */
-export async function survey(source: Source, { settings, where }: ExportUnit, log: Log): Promise<Survey> {
+export async function survey(source: Source, { settings, where, seal }: ExportUnit, log: Log): Promise<Survey> {
   const shape = await source.describe(settings.relation, settings.overrides);
-  const estimate = await source.estimate({ shape, where });
+  const estimate = seal?.estimate ?? (await source.estimate({ shape, where }));
   return { shape, estimate, method: chooseMethod(settings.strategy, shape, estimate, log) };
 }

@@ -3,6 +3,7 @@ import type { Config, ExportSettings } from '../config/settings.ts';
 import type { Target } from '../dataset/prefixes.ts';
 import type { Condition } from '../sources/source.ts';
 import { type Bucket, nullBucket } from './buckets.ts';
+import type { Seal } from './seal.ts';
 
 /** What has its own lease, progress and prefix: an export, or one partition of it. Plain JSON. */
 export interface ExportUnit {
@@ -14,6 +15,8 @@ export interface ExportUnit {
   partition?: string;
   /** Shared by the partitions of one run of their export, and by that run's retries. */
   familyRun?: string;
+  /** Set when the unit comes from a plan file. */
+  seal?: Seal;
 }
 
 export function wholeExport({ path, directory, source }: Config, settings: ExportSettings): ExportUnit {
@@ -23,6 +26,11 @@ export function wholeExport({ path, directory, source }: Config, settings: Expor
 /** Under `layout: lake` the partitions are folders of one dataset, and the export stays one unit. */
 export function hasPartitionUnits({ partition, destination }: ExportSettings): boolean {
   return partition !== undefined && destination.layout === 'flat';
+}
+
+/** Two exports that wrote to stdout at once would mix their bytes. */
+export function isParallelSafe({ settings }: ExportUnit): boolean {
+  return settings.schedule.parallelSafe && settings.destination.type !== 'stdout';
 }
 
 export function partitionUnit(parent: ExportUnit, { label, where }: Bucket): ExportUnit {
@@ -44,11 +52,11 @@ export function partitionIn(parent: ExportUnit, value: string): ExportUnit | und
   return unit?.partition === value ? unit : undefined;
 }
 
-export function targetOf({ name, settings, config, partition }: ExportUnit, now: Date): Target {
+export function targetOf({ name, settings, config, partition, seal }: ExportUnit, now: Date): Target {
   return {
     owner: { export: name, source: sourceKey(config.source) },
     template: settings.destination,
-    values: { date: now.toISOString().slice(0, 10), export: settings.name, partition },
+    values: { date: seal?.date ?? now.toISOString().slice(0, 10), export: settings.name, partition },
   };
 }
 

@@ -1,12 +1,11 @@
 import { RivetError } from '../errors/rivet-error.ts';
+import type { Log } from '../log/log.ts';
 import type { Condition, Key, Selection, Shape, Source } from '../sources/source.ts';
 import { dayOf, withinDays } from './calendar.ts';
 import { findColumn } from './find-column.ts';
 import type { RangeMethod } from './method.ts';
-import type { Scope, Slice, Span } from './plan.ts';
-
-/** Both ends are included. */
-type Interval = [first: bigint, last: bigint];
+import type { Interval, Scope, Slice, Span } from './plan.ts';
+import { type SealedRanges, sealedWindows } from './seal.ts';
 
 export interface Windows {
   range: Interval;
@@ -25,6 +24,7 @@ export async function planWindows(
   method: RangeMethod,
   scope: Scope,
   done: readonly Span[],
+  sealed?: { ranges: SealedRanges; log: Log },
 ): Promise<Slice[]> {
   const selection = { shape, where: scope.where };
   const slice = (span: Span, where: Condition[]): Slice => ({
@@ -34,7 +34,9 @@ export async function planWindows(
     orderBy: [],
   });
   const covered = coveredIntervals(done);
-  const windows = await measureWindows(source, selection, method);
+  const windows = sealed
+    ? sealedWindows(sealed.ranges, method, await keyRange(source, selection, method), sealed.log)
+    : await measureWindows(source, selection, method);
   const slices: Slice[] = [];
   if (windows) {
     const { range, size } = windows;

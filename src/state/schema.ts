@@ -29,5 +29,8 @@ export const migrations: readonly (readonly string[])[] = [
       export_name TEXT NOT NULL, source TEXT NOT NULL, slice_index BIGINT NOT NULL, span TEXT NOT NULL,
       status TEXT NOT NULL, attempts BIGINT NOT NULL, result TEXT, last_error TEXT,
       PRIMARY KEY (export_name, source, slice_index))`,
+    `CREATE TABLE rivet_plan (
+      export_name TEXT NOT NULL, source TEXT NOT NULL, plan_id TEXT NOT NULL, application TEXT NOT NULL,
+      PRIMARY KEY (export_name, source, plan_id))`,
   ],
 ];

@@ -35,6 +35,7 @@ test('a minimal config gets every default, as plain JSON, with no warning', asyn
         quality: { nullRatioMax: [], uniqueColumns: [] },
         onSchemaDrift: 'warn',
         shapeDriftWarnFactor: 2,
+        schedule: { parallelSafe: false, reconcileRequired: false },
         tuning: {
           profile: 'balanced',
           batchSize: 10_000,

@@ -37,25 +37,28 @@ export async function buildReplacing(
   return outdir;
 }
 
-/** Starts `rivet run` with a fault armed. */
-export async function startFaulty(project: Project, fault: Fault, options: RunOptions = {}): Promise<Running> {
+/** `args` is the command line, by default that of `rivet run`. */
+type FaultOptions = RunOptions & { args?: readonly string[] };
+
+/** Starts the CLI with a fault armed. */
+export async function startFaulty(project: Project, fault: Fault, options: FaultOptions = {}): Promise<Running> {
   const cli = join(await faultyBuild(), 'rivet.js');
   const env = { ...options.env, FAULT: JSON.stringify(fault) };
-  return project.spawn(['run', '-c', 'rivet.yaml'], { ...options, cli, env });
+  return project.spawn(options.args ?? ['run', '-c', 'rivet.yaml'], { ...options, cli, env });
 }
 
-export async function runFaulty(project: Project, fault: Fault, options?: RunOptions): Promise<Outcome> {
+export async function runFaulty(project: Project, fault: Fault, options?: FaultOptions): Promise<Outcome> {
   return (await startFaulty(project, fault, options)).ended;
 }
 
 /** Runs until just before the `nth` call that matches, and is killed there. */
-export async function crashAt(project: Project, pattern: string, nth = 1, options?: RunOptions): Promise<void> {
+export async function crashAt(project: Project, pattern: string, nth = 1, options?: FaultOptions): Promise<void> {
   const outcome = await runFaulty(project, { way: 'death', pattern, nth }, options);
   if (outcome.signal !== 'SIGKILL') throw new Error(`the run never reached ${pattern} #${nth}\n${outcome.stderr}`);
 }
 
 /** Runs until just before the `nth` call that matches, and is stopped there until `wake`. */
-export async function pauseAt(project: Project, pattern: string, nth = 1, options?: RunOptions) {
+export async function pauseAt(project: Project, pattern: string, nth = 1, options?: FaultOptions) {
   const { child, ended } = await startFaulty(project, { way: 'pause', pattern, nth }, options);
   await new Promise((paused, failed) => {
     child.stderr?.on('data', (chunk) => `${chunk}`.includes('pause at') && paused(undefined));

@@ -1,6 +1,8 @@
 import { openState as openRealState } from '../../src/state/open-state.ts';
 import { intercept } from './fault.ts';
 
+export { probeState } from '../../src/state/open-state.ts';
+
 export const openState: typeof openRealState = async (options) => {
   const state = await openRealState(options);
   return {

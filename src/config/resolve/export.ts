@@ -40,6 +40,12 @@ export function resolveExport(written: WrittenExport, place: Place, context: Exp
     onSchemaDrift: written.on_schema_drift,
     shapeDriftWarnFactor: written.shape_drift_warn_factor,
     target: resolveTarget(written, place.at('target')),
+    schedule: {
+      wave: written.wave,
+      parallelSafe: written.parallel_safe,
+      sourceGroup: written.source_group,
+      reconcileRequired: written.reconcile_required,
+    },
     tuning: resolveTuning(source, written.tuning, place.at('tuning')),
   };
   if (settings.destination.type === 'stdout') checkSingleFile(settings, place);

@@ -22,8 +22,4 @@ export const unsupported: readonly string[] = [
   'exports.cdc',
   'exports.load',
   'exports.tables',
-  'exports.wave',
-  'exports.parallel_safe',
-  'exports.source_group',
-  'exports.reconcile_required',
 ];

@@ -89,6 +89,13 @@ const quality = block({
   unique_max_entries: optional(integer(1), 'The most distinct values that are tracked per unique column.'),
 });
 
+const scheduleKeys = {
+  wave: optional(integer(0), '`apply` runs the lowest wave first, and exports without one last.'),
+  parallel_safe: defaulted(flag, false, 'Lets `apply` run this export beside others.'),
+  source_group: optional(name, '`plan` advises against running two heavy exports of one group at once.'),
+  reconcile_required: defaulted(flag, false, 'Tells `plan` that a check follows each run, which lowers the priority.'),
+};
+
 export const exportSchema = block({
   name: required(text, 'Names the parts and the stored progress. Unique within the config.'),
   table: optional(text, 'The table to read: `name` or `schema.name`. On MongoDB, the collection.'),
@@ -109,6 +116,7 @@ export const exportSchema = block({
     'The warehouse that `check` holds the types against: `bigquery`, `snowflake`, `duckdb` or `clickhouse`.',
   ),
   tuning: optional(tuningSchema, 'Outranks `source.tuning`, key by key.'),
+  ...scheduleKeys,
   chunk_dense: optional(flag, 'Removed: only `false` is accepted.'),
 });
 

@@ -1,0 +1,56 @@
+import { format, parse } from 'node:path';
+import * as z from 'zod/mini';
+import { readConfigText } from '../../config/load-config.ts';
+import { RivetError } from '../../errors/rivet-error.ts';
+import { openProject, type Project, selectExports, withState } from '../project.ts';
+import { annotateWaves } from './annotate-waves.ts';
+import type { PlanArtifact } from './artifact.ts';
+import { buildArtifact } from './build-artifact.ts';
+import { type Examined, examine, signalsOf } from './examine.ts';
+import type { PlanOptions } from './options.ts';
+import { campaignOf, recommend } from './priority.ts';
+import { replaceFile } from './replace-file.ts';
+import { sealConfigs } from './seal-config.ts';
+
+export async function makePlans(options: PlanOptions): Promise<PlanArtifact[]> {
+  const { date, output, onWritten = () => {} } = options;
+  if (date !== undefined && !z.iso.date().safeParse(date).success) {
+    throw new RivetError('CLI_VALUE_INVALID', `--date ${date} is not a day of the calendar. Write it as YYYY-MM-DD.`);
+  }
+  if (output !== undefined && /\.ya?ml$/i.test(output)) {
+    throw new RivetError('CLI_VALUE_INVALID', `\`apply\` would take ${output} for a config. Name a .json file.`);
+  }
+  const text = readConfigText(options.config);
+  const project = await openProject(options, { text });
+  const sealedConfigOf = sealConfigs(project.config, text);
+  const examined = await examineAll(project, options.export);
+  const campaign = campaignOf(examined.map(signalsOf).map(recommend));
+  const ranked = new Map(campaign.ordered_exports.map((one) => [one.export_name, one]));
+  const artifacts = examined.map((one) =>
+    buildArtifact(one, sealedConfigOf(one.unit.settings), date, {
+      export_recommendation: ranked.get(one.unit.name) ?? recommend(signalsOf(one)),
+      campaign: project.config.exports.length > 1 ? campaign : undefined,
+    }),
+  );
+  if (date !== undefined && !artifacts.some(({ resolved_plan: resolved }) => resolved.date)) {
+    project.log('warn', '--date has no effect: no destination has {date} in its path.');
+  }
+  if (options.annotateWaves && (await annotateWaves(project.config, text, ranked))) onWritten(project.config.path);
+  if (output === undefined) return artifacts;
+  const { dir, name, ext } = parse(output);
+  for (const artifact of artifacts) {
+    const path = artifacts.length > 1 ? format({ dir, name: `${name}.${artifact.export_name}`, ext }) : output;
+    await replaceFile(path, `${JSON.stringify(artifact, null, 2)}\n`);
+    onWritten(path);
+  }
+  return artifacts;
+}
+
+function examineAll(project: Project, name: string | undefined): Promise<Examined[]> {
+  const units = selectExports(project, name);
+  return withState(project, 'read', async (state) => {
+    const examined: Examined[] = [];
+    for (const unit of units) examined.push(await examine(project, state, unit));
+    return examined;
+  });
+}
