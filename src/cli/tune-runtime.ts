@@ -3,8 +3,6 @@ import { runInNewContext } from 'node:vm';
 
 /** Process-wide settings, which are the command line's to make and not the library's. */
 export function tuneRuntime(): void {
-  // Without a navigator, `pg` loads all of fetch to find out whether it runs on Cloudflare.
-  if (!('navigator' in globalThis)) Object.assign(globalThis, { navigator: { userAgent: 'Node.js' } });
   // Lets a read collect its spent socket buffers early, which keeps memory flat.
   setFlagsFromString('--expose-gc');
   globalThis.gc ??= runInNewContext('gc');

@@ -18,7 +18,7 @@ export async function admit(run: Candidate): Promise<void> {
       `${resumed.checkpoint.runId} is unfinished, but a later run has succeeded. To go on, ${abandonRemedy(unit)}.`,
     );
   }
-  const unlogged = dataset.log.latest ? undefined : await readManifest(dataset.store);
+  const unlogged = dataset.log.tail ? undefined : await readManifest(dataset.store);
   if (unlogged) checkUnloggedManifest(run, unlogged);
   if (!followsCursor(unit.settings.strategy) && !resumed && (await dataset.store.stat(markerPath))) {
     run.log(

@@ -1,7 +1,7 @@
-import { xxh3 } from '@node-rs/xxhash';
 import { Cell } from '../columns/cell.ts';
 import { type ColumnChecksums, columnChecksums } from '../columns/checksums.ts';
 import type { Batch, Column } from '../columns/column.ts';
+import { nativeXxh3 } from '../columns/hash/library.ts';
 import type { Field } from '../columns/types.ts';
 import type { Quality } from '../config/settings.ts';
 
@@ -95,9 +95,9 @@ function digestValues(column: Column, cell: Cell, count: number): Buffer {
 }
 
 function hashValue({ data, view, start, end, items }: Cell, seed: bigint): bigint {
-  let hash = xxh3.xxh64(data.subarray(start, end), seed);
+  let hash = nativeXxh3.xxh64(data.subarray(start, end), seed);
   for (let left = items ? view.getUint32(start, true) : 0; items && left > 0; left--) {
-    hash = items.next() ? hashValue(items, hash) : xxh3.xxh64('', hash ^ 1n);
+    hash = items.next() ? hashValue(items, hash) : nativeXxh3.xxh64('', hash ^ 1n);
   }
   return hash;
 }

@@ -8,6 +8,8 @@ export class Connection {
   token: string | undefined;
   /** Whether the open connection sees the run's snapshot. */
   inSnapshot = false;
+  /** Another connection's snapshot, which this one can join again after a failure. Its own ends with it. */
+  private joined: string | undefined;
   private source: Source | undefined;
   private closing: Promise<void> | undefined;
   private readonly onAbort = (): void => void this.close();
@@ -28,7 +30,8 @@ export class Connection {
     return this.use(async (source) => {
       const { held, token } = await source.holdSnapshot(join);
       this.inSnapshot = held;
-      this.token = join ?? token;
+      this.token = token;
+      this.joined = join;
     });
   }
 
@@ -47,14 +50,14 @@ export class Connection {
     this.source = await openSource(this.options);
     signal.throwIfAborted();
     signal.addEventListener('abort', this.onAbort);
-    if (this.token === undefined) return this.source;
+    if (this.joined === undefined) return this.source;
     try {
-      this.inSnapshot = (await this.source.holdSnapshot(this.token)).held;
+      this.inSnapshot = (await this.source.holdSnapshot(this.joined)).held;
       return this.source;
     } catch (thrown) {
       // The snapshot ended with its holder. Slices cut by key are still sound without it.
       if (!RivetError.from(thrown).transient) throw thrown;
-      this.token = undefined;
+      this.joined = undefined;
       await this.close();
       return this.open();
     }

@@ -19,6 +19,7 @@ export class Pacer {
   private bytes = 0;
   private uncollected = 0;
   private fetches = 0;
+  private slices = 0;
   private scale = 1;
   private strainSeen = 0;
   private readonly warned = new Set<string>();
@@ -54,7 +55,7 @@ export class Pacer {
 
   async beforeSlice(): Promise<void> {
     const limit = this.tuning.memoryThresholdMb;
-    if (limit === 0 || this.fetches === 0 || process.memoryUsage.rss() <= limit * megabyte) return;
+    if (this.slices++ === 0 || limit === 0 || process.memoryUsage.rss() <= limit * megabyte) return;
     this.warnOnce(`The process is over memory_threshold_mb (${limit}), so it pauses between slices.`);
     await sleep(memoryPauseMs, undefined, { signal: this.signal });
   }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { xxh3 } from '@node-rs/xxhash';
 import type { Batch } from '../columns/column.ts';
+import { nativeXxh3 } from '../columns/hash/library.ts';
 import type { Part } from '../dataset/manifest.ts';
 import type { Format, PartWriter } from '../formats/format.ts';
 import type { Store, Upload } from '../stores/store.ts';
@@ -9,7 +9,7 @@ import type { Store, Upload } from '../stores/store.ts';
 export class PartDigest {
   size = 0;
   private readonly md5 = createHash('md5');
-  private readonly xxh3 = xxh3.Xxh3.withSeed(0n);
+  private readonly xxh3 = nativeXxh3.Xxh3.withSeed(0n);
 
   add(chunk: Uint8Array): void {
     this.size += chunk.length;

@@ -116,14 +116,17 @@ describe.for(['SIGINT', 'SIGTERM'] as const)('%s', (signal) => {
   const slow = {
     ...range,
     chunk_checkpoint: false,
-    query: 'SELECT id, pg_sleep(CASE WHEN id > 10 THEN ${SLEEP} ELSE 0 END)::text FROM t',
+    query: 'SELECT id, nap(CASE WHEN id > 10 THEN ${SLEEP} ELSE 0 END) FROM t',
   };
 
   test.for([
     { parallel: 1, flags: [] },
     { parallel: 2, flags: [signal === 'SIGINT' ? '--parallel-exports' : '--parallel-export-processes'] },
   ])('cancels the query and stops cleanly (%o)', async ({ parallel, flags }) => {
-    const scene = await Scene.of();
+    // STABLE, so that the probes of `id` need not call it.
+    const nap =
+      'CREATE FUNCTION nap(s int) RETURNS int STABLE LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(s); RETURN s; END $$';
+    const scene = await Scene.of({}, thirtyRows + nap);
     scene.replace({ ...slow, parallel }, { name: 'quick' });
     const sleeping = () =>
       scene.db.query("SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'");
@@ -134,7 +137,7 @@ describe.for(['SIGINT', 'SIGTERM'] as const)('%s', (signal) => {
     for (let tries = 0; tries < 100 && (await sleeping()).length > 0; tries++) await sleep(50);
     expect(await sleeping()).toEqual([]);
     await expectDelivered(scene.path('out'), []);
-    expect(await scene.stateJson('runs', '--running')).toEqual([]);
+    expect(await scene.stateJson('runs', '--running', '-p', 'SLEEP=0')).toEqual([]);
     await scene.delivers(upTo(30), ['-p', 'SLEEP=0']);
   });
 });

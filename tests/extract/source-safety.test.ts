@@ -90,7 +90,8 @@ describe('memory', () => {
 
   test('sizes the fetches by the width of the rows', async () => {
     const scene = await Scene.of({ tuning: { batch_size_memory_mb: 2 } }, wide);
-    expect(fetchSizes((await scene.runOk([], trace)).stderr)).toEqual([2022]);
+    // 2 MB over rows of 1,034 bytes: an integer, a text with its length, and a NULL flag for each.
+    expect(fetchSizes((await scene.runOk([], trace)).stderr)).toEqual([2028]);
   });
 
   test('over max_batch_memory_mb warns, shrinks the batch or fails', async () => {

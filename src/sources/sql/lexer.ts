@@ -17,6 +17,7 @@ export interface Token {
 }
 
 const space = /\s+/y;
+const operator = /<=|>=|<>|!=|::|\|\||->>?/y;
 const word = /(?:\$\{[^}]*\}|[\w$\u0080-\uffff])+/y;
 
 /** The tokens of a query, without layout and comments. It never fails: judging the syntax is the server's job. */
@@ -43,6 +44,7 @@ function tokenAt(sql: string, start: number, lexis: Lexis): [Token['kind'], stri
     ['string', lexis.string],
     ['quoted', lexis.quotedName],
     ['word', word],
+    ['symbol', operator],
   ] as const) {
     const text = matchAt(sql, start, pattern);
     if (text) return [kind, text];

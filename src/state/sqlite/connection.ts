@@ -1,8 +1,12 @@
+import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
-import Database from 'libsql';
+import type Database from 'libsql';
 import type { SqlValue, Statement } from '../database.ts';
 import type { Inspectable } from '../migrate.ts';
 import { hasSpareDescriptors } from './errors.ts';
+
+/** Required, not imported: to import a CommonJS package, Node first scans its source, which delays every run. */
+const Driver: typeof Database = createRequire(import.meta.url)('libsql');
 
 /** `immutable` takes no lock and creates no side file; it is sound only while nobody writes. */
 type OpenMode = 'mode=rwc' | 'mode=ro' | 'immutable=1' | 'mode=memory';
@@ -19,7 +23,7 @@ export class Connection implements Inspectable {
     // The driver's first open starts a runtime, and aborts the process if that gets no descriptors.
     if (!hasSpareDescriptors()) throw new Error('too many open files');
     this.name = path;
-    this.#database = new Database(mode === 'mode=memory' ? ':memory:' : `${pathToFileURL(path).href}?${mode}`);
+    this.#database = new Driver(mode === 'mode=memory' ? ':memory:' : `${pathToFileURL(path).href}?${mode}`);
   }
 
   exec(sql: string): void {
