@@ -1,7 +1,6 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import { type Command, Option } from 'commander';
 import { RivetError } from '../index.ts';
+import { writeOutputFile } from './output-file.ts';
 
 export interface DocumentFlags {
   format: 'pretty' | 'json';
@@ -22,15 +21,5 @@ export function withDocumentFlags(command: Command): Command {
 
 /** Gives the failure instead of throwing it, as the document may hold a graver one. */
 export function saveJson(path: string, document: unknown, flag: string): Promise<RivetError | undefined> {
-  return mkdir(dirname(path), { recursive: true })
-    .then(() => writeFile(path, `${JSON.stringify(document, null, 2)}\n`))
-    .then(
-      () => undefined,
-      (cause: Error) =>
-        new RivetError(
-          'CLI_OUTPUT_UNWRITABLE',
-          `The command has ended, but its result cannot be saved: ${cause.message}. Check ${flag}.`,
-          { cause },
-        ),
-    );
+  return writeOutputFile(flag, path, `${JSON.stringify(document, null, 2)}\n`).then(() => undefined, RivetError.from);
 }

@@ -68,6 +68,13 @@ test("checksums agree under every codec, beside meta columns, and in another wri
   expect((await validated(project)).verdict).toEqual([0]);
 });
 
+test('checksums agree over row groups of many pages, with NULLs and lists', async () => {
+  const query = `SELECT nullif(id % 70001, 5) AS n, CASE WHEN id % 7 > 0 THEN 'v' || id END AS v, ARRAY[id] AS ids
+    FROM generate_series(1, 150000) id`;
+  const project = await projectOf({ query, parquet: { row_group_strategy: 'fixed_rows', row_group_rows: 140_000 } });
+  expect((await project.runOk(['--validate'])).stderr).toMatch(/150,000 rows.*validated/);
+});
+
 test('H-145: leading NULL keys pass', async () => {
   const query = 'SELECT * FROM (VALUES (NULL, 1), (NULL, 2), (1, 3)) v (id, n)';
   const project = await exported({ query, mode: 'incremental', cursor_column: 'id' });

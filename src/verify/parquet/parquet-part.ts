@@ -1,5 +1,6 @@
 import {
   type AsyncBuffer,
+  cachedAsyncBuffer,
   type FileMetaData,
   parquetMetadataAsync,
   parquetScan,
@@ -12,6 +13,10 @@ import type { PartReader } from '../part-reader.ts';
 import { decompressors } from './decompressors.ts';
 import { storedType, unannotated } from './stored-types.ts';
 import { appendStored } from './stored-values.ts';
+
+/** The reader makes an object of each value. */
+const rowsAtOnce = 65_536;
+const rowsWorthCollecting = 10_000;
 
 /** A Parquet file, as read by a library that shares no code with our writer. Bad bytes throw a plain `Error`. */
 export class ParquetPart {
@@ -43,15 +48,22 @@ export class ParquetPart {
       await this.reader.read(...extentOf(group));
       for (const { name, column } of targets) await this.fill(column, name, { ...footer, row_groups: [group] }, rows);
       yield { rows, columns: targets.map(({ column }) => column) };
+      // Left to itself, the collector lets the garbage of several groups pile up.
+      if (rows >= rowsWorthCollecting) globalThis.gc?.();
     }
   }
 
   /** A scan keeps the values that it has read, as objects, so each column gets a scan of its own. */
   private async fill(column: Column, name: string, metadata: FileMetaData, rows: number): Promise<void> {
     const options = { metadata, compressors: decompressors, utf8: false, useOffsetIndex: false };
-    const scan = await parquetScan({ file: fileOf(this.reader), ...options });
+    const scan = await parquetScan({ file: cachedAsyncBuffer(fileOf(this.reader), { minSize: 0 }), ...options });
     column.clear();
-    for (const value of await scan.readColumn({ column: name, rowStart: 0, rowEnd: rows })) appendStored(column, value);
+    // The reader can skip to a row only in a flat column; it would decode a list from its start each time.
+    const step = column.items ? rows : rowsAtOnce;
+    for (let rowStart = 0; rowStart < rows; rowStart += step) {
+      const values = await scan.readColumn({ column: name, rowStart, rowEnd: Math.min(rowStart + step, rows) });
+      for (const value of values) appendStored(column, value);
+    }
     if (column.rows !== rows) throw new RangeError(`'${name}' has ${column.rows} values in a row group of ${rows}`);
   }
 }
