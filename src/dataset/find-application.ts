@@ -15,7 +15,9 @@ export async function findApplication(
   const { template, values } = claim.target;
   const since = new Date(Date.parse(plan.createdAt) - clockSkewMs);
   const written = plan.date ? [] : await claim.writtenDates();
-  for (const date of new Set([values.date, ...written.filter((day) => day >= since.toISOString().slice(0, 10))])) {
+  const recent = written.filter((day) => day >= since.toISOString().slice(0, 10)).length;
+  // One folder more: an apply that finishes an earlier run commits in that run's folder.
+  for (const date of new Set([values.date, ...written.slice(0, recent + 1)])) {
     const { log } = await claim.open(locate(template, { ...values, date }));
     for await (const record of log.commitsSince(since)) {
       if (record.plan_id === plan.planId) return applicationOf(record);

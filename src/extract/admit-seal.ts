@@ -1,11 +1,13 @@
 import { findApplication } from '../dataset/find-application.ts';
 import { RivetError } from '../errors/rivet-error.ts';
+import { abandonRemedy } from '../plan/identity.ts';
 import { followsCursor } from '../plan/method.ts';
 import { sameKey } from '../plan/plan.ts';
 import { planLifetimeMs, type Seal } from '../plan/seal.ts';
 import type { ExportUnit } from '../plan/unit.ts';
 import { type Application, readApplication } from '../state/applications.ts';
 import { cursorText } from '../state/progress.ts';
+import { runToResume } from './admit.ts';
 import type { Run } from './run.ts';
 
 type Admission = Pick<Run, 'state' | 'flags' | 'log' | 'claim' | 'recovered' | 'outcome'>;
@@ -20,6 +22,7 @@ export async function admitSeal(unit: ExportUnit, seal: Seal, admission: Admissi
     ? undefined
     : ((await readApplication(state, claim.owner, seal.planId)) ?? (await findApplication(claim, seal)));
   if (applied && !flags.force) return applied;
+  refuseOtherDay(unit, seal, admission);
 
   const ageMs = isReusable ? 0 : Date.now() - Date.parse(seal.createdAt);
   const age = `The plan is ${Math.floor(ageMs / hourMs)} h old`;
@@ -39,6 +42,18 @@ export async function admitSeal(unit: ExportUnit, seal: Seal, admission: Admissi
   if (reasons) log('warn', `${reasons} Going on, under --force.`);
   else if (ageMs > hourMs) log('warn', `${age}, so the source may have changed since.`);
   return undefined;
+}
+
+/** An unfinished run is finished in its own folder, which would leave the plan's day empty. */
+function refuseOtherDay(unit: ExportUnit, { date }: Seal, { claim, recovered }: Admission): void {
+  const { location, runId } = runToResume(recovered)?.checkpoint ?? {};
+  if (date === undefined || location?.template !== claim.location.template) return;
+  if (location.destination.path === claim.location.destination.path) return;
+  throw new RivetError(
+    'STATE_INTERRUPTED_RUN_OWNER_MISMATCH',
+    `The plan is for ${date}, but ${runId} is unfinished in ${location.destination.path}. ` +
+      `Finish that run first, or ${abandonRemedy(unit)}.`,
+  );
 }
 
 /** The cursor may stand where the plan found it, or where the plan's own last run left it. */

@@ -91,14 +91,6 @@ export async function lastSuccessReport<Report>(state: StateDatabase, owner: Own
   return row?.report ? JSON.parse(row.report) : undefined;
 }
 
-/** The reports of the owner's last runs that read the source, newest first. */
-export async function recentReports<Report>(state: StateDatabase, owner: Owner, limit: number): Promise<Report[]> {
-  const sql = `SELECT report FROM rivet_run WHERE ${ownedBy} AND status IN ('success', 'failed') AND report IS NOT NULL
-    ORDER BY ordinal DESC LIMIT ?`;
-  const rows = await state.query<{ report: string }>([sql, ...ownerValues(owner), limit]);
-  return rows.map((row) => JSON.parse(row.report));
-}
-
 /** The runs of every export, newest first. */
 export async function listRuns(state: StateDatabase, filter: { running: boolean; limit: number }): Promise<Run[]> {
   const where = filter.running ? "WHERE status = 'running'" : '';

@@ -1,3 +1,4 @@
+import { sourceKey } from '../../config/endpoint.ts';
 import { Prefixes } from '../../dataset/prefixes.ts';
 import { foresee } from '../../dataset/recovery.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
@@ -11,7 +12,7 @@ import { type ExportUnit, hasPartitionUnits, targetOf } from '../../plan/unit.ts
 import { measureWindows, type Windows } from '../../plan/windows.ts';
 import type { Key } from '../../sources/source.ts';
 import type { StateDatabase } from '../../state/database.ts';
-import { recentReports } from '../../state/runs.ts';
+import { readHistory } from '../../state/history.ts';
 import type { Project } from '../project.ts';
 import type { Signals } from './priority.ts';
 
@@ -36,7 +37,7 @@ export async function examine(project: Project, state: StateDatabase, unit: Expo
       if (method.mode !== 'chunked') return diagnosis;
       return { ...diagnosis, windows: await measureWindows(source, { shape, where: unit.where }, method) };
     });
-    const history = await recentReports<RunReport>(state, targetOf(unit, new Date()).owner, runsJudged);
+    const history = await historyOf(state, unit);
     return { ...probed, unit, history, cursor: await cursorOf(project, state, unit, probed) };
   } catch (thrown) {
     throw unplannable(unit, causeOf(thrown, signal));
@@ -58,6 +59,11 @@ export function signalsOf(examined: Examined): Signals {
     days: method.mode === 'timewindow' ? method.days : undefined,
     density: cutsIntegers && windows && rows ? rows / Number(windows.count * windows.size) : undefined,
   };
+}
+
+async function historyOf(state: StateDatabase, { name, config }: ExportUnit): Promise<RunReport[]> {
+  const filter = { source: sourceKey(config.source), exportNames: [name], onlyRuns: true, limit: runsJudged };
+  return (await readHistory(state, filter)).flatMap(({ report }) => (report ? JSON.parse(report) : []));
 }
 
 function cursorStrength({ method, diagnostic }: Diagnosis): Signals['cursor'] {

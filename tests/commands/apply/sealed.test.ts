@@ -8,6 +8,7 @@ import { mysqlDatabase } from '../../stand/mysql.ts';
 import { dated, expectRefused, exportOf, incremental, keyset, onPostgres, Planned, ranged } from '../plan/planned.ts';
 
 const applying = { args: ['apply', 'plan.json'] };
+const remedyIn = (stderr: string): string[] => /`rivet (.*?)`/.exec(stderr)?.[1]?.split(' ') ?? [];
 const dayAt = (offset: number): string => new Date(Date.now() + offset * 86_400_000).toISOString().slice(0, 10);
 
 test.for([
@@ -84,6 +85,18 @@ test('{date} is the day of the apply, and a replay after midnight finds the day 
   await expectDelivered(project.path('out/2024-02-29'), upTo(30));
 });
 
+test('a plan for one day does not finish the run of another', async () => {
+  const { project } = await onPostgres(exportOf('t', { ...ranged, ...dated }));
+  await project.plan(['--date', '2024-02-28']);
+  await crashAt(project, '^publish', 2, applying);
+  await project.plan(['--date', '2024-02-29']);
+  const refused = await project.apply();
+  expectRefused(refused, 5, 'STATE_INTERRUPTED_RUN_OWNER_MISMATCH');
+  expect((await project.rivet(remedyIn(refused.stderr))).code).toBe(0);
+  await project.applyOk();
+  await expectDelivered(project.path('out/2024-02-29'), upTo(30));
+});
+
 test('a cursor is not left in a folder that a run with no state would pass over', async () => {
   const { project } = await onPostgres(exportOf('t', { ...incremental, ...dated }));
   await project.runOk();
@@ -117,8 +130,7 @@ test('a cursor that another run has moved is refused, and the printed remedy wor
   await insert(31, 35);
   const refused = await project.apply();
   expectRefused(refused, 5, 'PLAN_ARTIFACT_STALE');
-  const remedy = /`rivet (.*?)`/.exec(refused.stderr)?.[1]?.split(' ') ?? [];
-  expect((await project.rivet(remedy)).code).toBe(0);
+  expect((await project.rivet(remedyIn(refused.stderr))).code).toBe(0);
   await expectDelivered(project.path('out'), upTo(35));
 });
 
