@@ -20,7 +20,13 @@ export function configReference(): string {
 /** `seen` holds the path at which each block was first shown, so that one used twice is shown once. */
 function blockSections(path: string, block: JsonSchema, seen: Map<string, string>): string[] {
   const heading = `## ${path ? code(path) : 'Top level'}`;
-  const signature = JSON.stringify(block.properties);
+  if (path === 'defaults') {
+    return [
+      heading,
+      'The keys of `exports`, but for `name`, `table`, `query`, `query_file`, `tables`, `exclude_tables` and `overrides`. Each table under `overrides` takes the same.',
+    ];
+  }
+  const signature = Object.keys(block.properties ?? {}).join();
   if (seen.has(signature)) return [heading, `The same keys as ${code(seen.get(signature))}.`];
   seen.set(signature, path);
 
@@ -37,8 +43,16 @@ function blockSections(path: string, block: JsonSchema, seen: Map<string, string
 }
 
 function valueText(schema: JsonSchema): string {
-  if (schema.anyOf) return schema.anyOf.map(valueText).join(' or ');
-  if (schema.enum) return schema.enum.map(code).join(', ');
+  if (schema.anyOf)
+    return schema.anyOf
+      .filter(({ type }) => type !== 'null')
+      .map(valueText)
+      .join(' or ');
+  if (schema.enum)
+    return schema.enum
+      .filter((value) => value !== null)
+      .map(code)
+      .join(', ');
   const [type] = [schema.type].flat();
   if (type === 'array') return 'list';
   if (type === 'object') return schema.properties ? 'block' : 'map';

@@ -57,6 +57,7 @@ export function addRunCommand(program: Command, terminal: Terminal): void {
 
 /** Shows and saves a summary, then throws the failure that it holds. */
 export async function deliverSummary(summary: RunSummary, flags: SummaryFlags, terminal: Terminal): Promise<void> {
+  for (const line of tableLines(summary)) terminal.note(line);
   if (summary.total_exports > 1) terminal.note(totalsLine(summary));
   if (flags.json) terminal.printJson(summary);
   const unsaved =
@@ -64,6 +65,15 @@ export async function deliverSummary(summary: RunSummary, flags: SummaryFlags, t
   const failure = failureOf(summary);
   if (failure && unsaved) terminal.log('error', unsaved.message);
   if (failure ?? unsaved) throw failure ?? unsaved;
+}
+
+function tableLines({ new_tables: added, vanished_tables: vanished }: RunSummary): string[] {
+  const mostNamed = 20;
+  return Object.entries({ new: added, vanished }).flatMap(([change, tables]) => {
+    const names = tables.slice(0, mostNamed).map(({ table }) => table);
+    const more = tables.length > mostNamed ? ` and ${tables.length - mostNamed} more` : '';
+    return tables.length > 0 ? `${plural(tables.length, `${change} table`)}: ${names.join(', ')}${more}` : [];
+  });
 }
 
 function totalsLine(summary: RunSummary): string {

@@ -45,7 +45,7 @@ export interface RunMetrics {
 
 /** The latest runs, newest first. */
 export async function metrics(options: MetricsOptions): Promise<RunMetrics[]> {
-  const project = await openProject(options);
+  const project = await openProject(options, { tables: 'named' });
   const { last: limit = 20, perExport } = options;
   const rows = await withState(project, 'read', async (state) => {
     const exportNames = options.export === undefined ? undefined : await namesUnder(project, state, options.export);
@@ -56,7 +56,7 @@ export async function metrics(options: MetricsOptions): Promise<RunMetrics[]> {
 
 /** An export's runs, and the changes that were made to its progress by hand, newest first. */
 export async function journal(options: JournalOptions): Promise<JournalEntry[]> {
-  const project = await openProject(options);
+  const project = await openProject(options, { tables: 'named' });
   const { last = 5, runId } = options;
   const rows = await withState(project, 'read', async (state) => {
     const exportNames = await namesUnder(project, state, options.export);

@@ -54,7 +54,7 @@ export interface ProgressionEntry {
 
 /** The cursors of the config's source; of every source when its URL cannot be read. */
 export async function listCursors(options: ProjectOptions): Promise<CursorEntry[]> {
-  const project = await openProject(options);
+  const project = await openProject(options, { tables: 'named' });
   const source = knownSource(project);
   return (await withState(project, 'read', listProgress))
     .filter(({ owner, progress }) => progress.identity && (source === undefined || owner.source === source))
@@ -66,14 +66,16 @@ export async function listCursors(options: ProjectOptions): Promise<CursorEntry[
 }
 
 export async function listFiles(options: ProjectOptions & { export?: string; last?: number }): Promise<FileEntry[]> {
-  const project = await openProject(options);
+  const project = await openProject(options, { tables: 'named' });
   const exportName = options.export === undefined ? undefined : unitNamed(project, options.export).name;
   return withState(project, 'read', (state) => recordedFiles(state, { exportName, limit: options.last ?? 50 }));
 }
 
 export async function listRuns(options: ProjectOptions & { running?: boolean; last?: number }): Promise<RunEntry[]> {
   const { running = false, last: limit = 50 } = options;
-  const runs = await withState(await openProject(options), 'read', (state) => recordedRuns(state, { running, limit }));
+  const runs = await withState(await openProject(options, { tables: 'named' }), 'read', (state) =>
+    recordedRuns(state, { running, limit }),
+  );
   return runs.map(({ runId, owner, prefix, status, startedAt, finishedAt }) => ({
     run_id: runId,
     export_name: owner.export,
@@ -85,7 +87,7 @@ export async function listRuns(options: ProjectOptions & { running?: boolean; la
 }
 
 export async function listChunks(options: ProjectOptions & { export: string }): Promise<ChunkRun | null> {
-  const project = await openProject(options);
+  const project = await openProject(options, { tables: 'named' });
   const owner = { export: unitNamed(project, options.export).name, source: sourceKey(project.config.source) };
   return withState(project, 'read', async (state) => {
     const checkpoint = await readCheckpoint(state, owner);
@@ -102,7 +104,7 @@ export async function listChunks(options: ProjectOptions & { export: string }): 
 }
 
 export async function listProgression(options: ProjectOptions & { export?: string }): Promise<ProgressionEntry[]> {
-  const project = await openProject(options);
+  const project = await openProject(options, { tables: 'state' });
   const source = sourceKey(project.config.source);
   return withState(project, 'read', async (state) => {
     const entries: ProgressionEntry[] = [];

@@ -6,7 +6,7 @@ import { openProject, type ProjectOptions, withState } from './project.ts';
 
 /** Marks a dead run as interrupted. The export's next run would do the same, and still cleans up after it. */
 export async function finishRun(options: ProjectOptions & { runId: string }): Promise<StateChange[]> {
-  const project = await openProject(options);
+  const project = await openProject(options, { tables: 'named' });
   return withState(project, 'write', async (state) => {
     const attempt = (await attemptsOf(state, options.runId)).at(-1);
     if (!attempt) {
@@ -24,5 +24,5 @@ export async function finishRun(options: ProjectOptions & { runId: string }): Pr
 
 /** Shrinks a SQLite state, and gives its size in bytes; `undefined` for a PostgreSQL state. */
 export async function vacuumState(options: ProjectOptions): Promise<{ before: number; after: number } | undefined> {
-  return withState(await openProject(options), 'write', (state) => state.vacuum());
+  return withState(await openProject(options, { tables: 'named' }), 'write', (state) => state.vacuum());
 }

@@ -41,27 +41,44 @@ interface Opening {
   fillsRunId?: boolean;
   /** Stands for the content of the config file. */
   text?: string;
+  /**
+   * Where `tables` finds its tables: the source's catalog, or for a command that reads no row, the state. A command that
+   * looks at no export but the one that `-e` names takes `named`.
+   */
+  tables?: 'source' | 'state' | 'named';
 }
 
-export async function openProject(options: ProjectOptions, { fillsRunId, text }: Opening = {}): Promise<Project> {
+/** Loads the config, and turns each entry that has `tables` into ordinary exports. */
+export async function openProject(
+  options: ProjectOptions & { export?: string },
+  { fillsRunId, text, tables = 'source' }: Opening = {},
+): Promise<Project> {
   const log: Log = (level, message) => options.log?.(level, redact(message));
   const config = await loadConfig(options.config, { params: options.params, log, text });
-  if (!fillsRunId) refuseRunIdPaths(config);
-  refuseMovedPaths(config);
   const { signal = new AbortController().signal, lockWait = 0, notify = true } = options;
-  return { config, log, signal, lockWait, notify };
+  const project = { config, log, signal, lockWait, notify };
+  if (config.groups.length > 0 && (tables !== 'named' || options.export !== undefined)) {
+    const { expandTables } = await import('./expand-tables.ts');
+    const remembered = tables === 'source' ? undefined : { source: knownSource(project) };
+    project.config = await expandTables(project, options.export, remembered);
+  }
+  if (!fillsRunId) refuseRunIdPaths(project.config);
+  refuseMovedPaths(project.config);
+  return project;
 }
 
-/** The named export, or all of them. */
+/** The named export, the tables of the named group, or all exports. */
 export function selectExports({ config }: Project, name: string | undefined): [ExportUnit, ...ExportUnit[]] {
-  const selected = config.exports.filter((settings) => name === undefined || settings.name === name);
+  const selected = config.exports.filter(
+    (settings) => name === undefined || [settings.name, settings.origin.group].includes(name),
+  );
   const [first, ...others] = selected.map((settings) => wholeExport(config, settings));
   if (!first) throw unknownExport(config, name ?? '');
   return [first, ...others];
 }
 
 export function unknownExport(config: Config, name: string): RivetError {
-  const names = config.exports.map((settings) => settings.name);
+  const names = [...config.groups, ...config.exports].map((settings) => settings.name);
   const listed = names.length > 20 ? [...names.slice(0, 20), '…'] : names;
   return new RivetError(
     'CLI_EXPORT_UNKNOWN',

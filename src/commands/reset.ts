@@ -10,7 +10,7 @@ import { storedUnits } from './state-units.ts';
 
 /** Drops an export's cursor and keyset progress. Its committed parts stay, so the next run adds to them. */
 export async function resetProgress(options: ProjectOptions & { export: string }): Promise<StateChange[]> {
-  const project = await openProject(options);
+  const project = await openProject(options, { tables: 'state' });
   const select = (state: StateDatabase): Promise<ExportUnit[]> => storedUnits(project, state, options.export);
   return changeEach(project, select, async (claimed) => {
     const { unit, recovered, claim } = claimed;
@@ -30,7 +30,7 @@ export async function resetProgress(options: ProjectOptions & { export: string }
 
 /** Gives up the unfinished checkpointed run of an export, or of every export when none is named. */
 export async function resetChunks(options: ProjectOptions & { export?: string }): Promise<StateChange[]> {
-  const project = await openProject(options);
+  const project = await openProject(options, { tables: 'state' });
   const source = sourceKey(project.config.source);
   const select = async (state: StateDatabase): Promise<ExportUnit[]> => {
     const units = await storedUnits(project, state, options.export);

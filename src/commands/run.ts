@@ -6,6 +6,7 @@ import { type Batch, runInProcess } from './export-batch.ts';
 import { openProject, type Project, type ProjectOptions, selectExports } from './project.ts';
 import { runAtOnce } from './run-at-once.ts';
 import { type ParallelMode, type RunSummary, summarize } from './summary.ts';
+import { withTableChanges } from './table-changes.ts';
 import { type RunObserver, withBatch } from './with-batch.ts';
 
 export interface RunOptions extends ProjectOptions, RunFlags, RunObserver {
@@ -48,8 +49,10 @@ export async function runBatch(
   }
   const { resume, force, strict, validate, skipComplete } = options;
   const flags = { resume, force, strict, validate, skipComplete };
-  const { mode, reports } = await withBatch(project, { units, flags, observer: options }, schedule);
-  return summarize({ configPath: options.config, mode, startedAt }, reports);
+  const [{ mode, reports }, tableChanges] = await withTableChanges(project, units, () =>
+    withBatch(project, { units, flags, observer: options }, schedule),
+  );
+  return summarize({ configPath: options.config, mode, startedAt }, reports, tableChanges);
 }
 
 function parallelPeers(

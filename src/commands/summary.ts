@@ -25,8 +25,21 @@ export interface ExportSummary {
   error: ErrorReport | null;
 }
 
+export interface TableChange {
+  export_name: string;
+  /** The name of the entry that has `tables`. */
+  group: string;
+  table: string;
+}
+
+/** What `tables` selects now and did not at the last run, and the reverse. */
+export interface TableChanges {
+  new_tables: TableChange[];
+  vanished_tables: TableChange[];
+}
+
 /** What `--json` prints. Other programs read this: fields are only ever added. */
-export interface RunSummary {
+export interface RunSummary extends TableChanges {
   run_aggregate_id: string;
   started_at: string;
   finished_at: string;
@@ -47,6 +60,7 @@ export interface RunSummary {
 export function summarize(
   { configPath, mode, startedAt }: { configPath: string; mode: ParallelMode; startedAt: Date },
   reports: readonly RunReport[],
+  tableChanges: TableChanges,
 ): RunSummary {
   const finishedAt = new Date();
   const exports = reports.map(exportSummary);
@@ -69,6 +83,7 @@ export function summarize(
     total_bytes: total('bytes'),
     total_bytes_read: total('bytes_read'),
     per_export: exports,
+    ...tableChanges,
   };
 }
 

@@ -27,7 +27,7 @@ export interface ValidationReport {
 
 /** Reads exports back from their destinations. It opens neither source nor state. What it finds is not thrown. */
 export async function validate(options: ValidateOptions): Promise<ValidationReport> {
-  const project = await openProject(options, { fillsRunId: true });
+  const project = await openProject(options, { fillsRunId: true, tables: 'state' });
   const report: ValidationReport = { exports: [], warnings: [], errors: [], error: null };
   const failed: { export_name: string; error: ErrorReport }[] = [];
   for (const whole of selectPrefixes(project, options)) {

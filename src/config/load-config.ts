@@ -3,10 +3,11 @@ import { RivetError } from '../errors/rivet-error.ts';
 import type { Log } from '../log/log.ts';
 import { readUrlTemplate } from './address.ts';
 import { Place } from './place.ts';
-import { resolveExport } from './resolve/export.ts';
+import { resolveEntries } from './resolve/entries.ts';
 import { resolveSlack } from './resolve/slack.ts';
 import { resolveSource } from './resolve/source.ts';
-import type { WrittenExport } from './schema/export.ts';
+import { configSchema } from './schema/config.ts';
+import type { WrittenEntry } from './schema/entry.ts';
 import { validate } from './schema/validate.ts';
 import type { Config, SourceSettings } from './settings.ts';
 import { readTextFile } from './text-file.ts';
@@ -35,13 +36,13 @@ export async function loadConfig(file: string, options: LoadOptions = {}): Promi
 
   // A query is substituted later, by its engine's rules for quoting.
   const document = new YamlDocument(file, text, (value, key) => (key === 'query' ? value : substitute(value, lookup)));
-  const root = new Place({ file, log, lineOf: (keys) => document.entryAt(keys)?.line ?? 1 });
-  const written = validate(document.value, root);
+  const root = new Place({ file, log: withoutRepeats(log), lineOf: (keys) => document.entryAt(keys)?.line ?? 1 });
+  const written = validate(configSchema, document.value, root);
 
   const source = resolveSource(written.source, root.at('source'), directory, params);
   checkUniqueNames(written.exports, root);
-  const context = { source: written.source, directory, lookup };
-  const exports = written.exports.map((entry, index) => resolveExport(entry, root.at('exports', index), context));
+  const context = { source: written.source, directory, lookup, document, root };
+  const { exports, groups } = resolveEntries(written.exports, context);
   const slack =
     written.notifications?.slack && resolveSlack(written.notifications.slack, root.at('notifications', 'slack'));
 
@@ -52,14 +53,23 @@ export async function loadConfig(file: string, options: LoadOptions = {}): Promi
     if (!urlMayUse(source, name)) log('warn', `--param ${name} is not used: ${file} has no \${${name}}.`);
   }
   const { parallel_exports: parallelExports, parallel_export_processes: parallelExportProcesses } = written;
-  return { path, directory, source, exports, parallelExports, parallelExportProcesses, slack };
+  return { path, directory, source, exports, groups, parallelExports, parallelExportProcesses, slack };
 }
 
 export function readConfigText(file: string): string {
   return readTextFile(resolve(file), 'the config', 'CONFIG_FILE_UNREADABLE');
 }
 
-function checkUniqueNames(exports: WrittenExport[], root: Place): void {
+/** A default is checked once for each export that has it. */
+function withoutRepeats(log: Log): Log {
+  const said = new Set<string>();
+  return (level, message) => {
+    if (!said.has(message)) log(level, message);
+    said.add(message);
+  };
+}
+
+function checkUniqueNames(exports: WrittenEntry[], root: Place): void {
   const seen = new Set<string>();
   for (const [index, { name }] of exports.entries()) {
     if (seen.has(name)) {

@@ -9,6 +9,8 @@ interface Origin {
   /** The line of the key or, when it is not written, of the nearest block around it. */
   lineOf(path: KeyPath): number;
   log: Log;
+  /** Of an export whose keys come from several blocks: where each is written, and the export's name. */
+  merged?: { pathOf(keys: KeyPath): KeyPath; name: string };
 }
 
 /** A key in a config file. Whatever is said through it starts with the file, the line and the key. */
@@ -25,8 +27,13 @@ export class Place {
     return new Place(this.#origin, [...this.#path, ...keys]);
   }
 
+  /** The top of an export whose keys are written in several blocks. */
+  merged(pathOf: (keys: KeyPath) => KeyPath, name: string): Place {
+    return new Place({ ...this.#origin, merged: { pathOf, name } });
+  }
+
   error(code: ErrorName, message: string): RivetError {
-    return new RivetError(code, this.#locate(message));
+    return new RivetError(code, this.#locate(message) + this.#heir());
   }
 
   warn(message: string): void {
@@ -48,7 +55,17 @@ export class Place {
   }
 
   #locate(message: string): string {
-    return located(this.#origin.file, this.#origin.lineOf(this.#path), this.#path, message);
+    const path = this.#origin.merged?.pathOf(this.#path) ?? this.#path;
+    return located(this.#origin.file, this.#origin.lineOf(path), path, message);
+  }
+
+  /** A key that is inherited may be at fault in only one of the exports that have it. */
+  #heir(): string {
+    const { merged } = this.#origin;
+    if (!merged) return '';
+    const [top, path] = [merged.pathOf([]), merged.pathOf(this.#path)];
+    if (top.every((key, at) => key === path[at])) return '';
+    return top.length > 2 ? ` The override of ${String(top.at(-1))} inherits it.` : ` '${merged.name}' inherits it.`;
   }
 }
 

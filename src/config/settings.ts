@@ -1,6 +1,7 @@
-// A config after validation, with every default filled in. All of it is plain JSON, so it crosses threads and
-// processes; secrets stay behind their references until an endpoint or a store is opened.
+// A config after validation, with every default filled in. All but its groups is plain JSON, so it crosses
+// threads and processes; secrets stay behind their references until an endpoint or a store is opened.
 import type { ColumnType } from '../columns/types.ts';
+import type { Place } from './place.ts';
 import type { WarehouseName } from './warehouses.ts';
 
 export type Engine = 'postgres' | 'mysql' | 'mssql' | 'mongo' | 'oracle';
@@ -10,10 +11,53 @@ export interface Config {
   path: string;
   directory: string;
   source: SourceSettings;
-  exports: ExportSettings[];
+  exports: ConfiguredExport[];
+  /** The entries with `tables`. Their tables join `exports` when a command opens the project. */
+  groups: TableGroup[];
   parallelExports: boolean;
   parallelExportProcesses: boolean;
   slack?: SlackSettings;
+}
+
+export interface ConfiguredExport extends ExportSettings {
+  origin: {
+    /** The position of its entry under `exports`. */
+    index: number;
+    /** An entry that gives this export by itself, with no `defaults`. `${NAME}` is not yet substituted. */
+    keys: Record<string, unknown>;
+    group?: string;
+    member?: GroupMember;
+  };
+}
+
+export interface TableGroup {
+  name: string;
+  place: Place;
+  tables: TablePattern[];
+  excluded: TablePattern[];
+  overrides: (TablePattern & { template: ConfiguredExport })[];
+  /** The settings of a table that has no override, but for its name and relation. */
+  template: ConfiguredExport;
+  exportOf(member: GroupMember): ConfiguredExport;
+}
+
+export interface TablePattern {
+  schema?: string;
+  name: string;
+  isGlob: boolean;
+  place: Place;
+}
+
+/** One table of a group, as the catalog spells it. */
+export interface GroupMember {
+  schema: string;
+  name: string;
+  /** The value of `table:` that names it. */
+  reference: string;
+  /** Reads it without its children, in place of a scan. */
+  query?: string;
+  /** The value of `{table}`. */
+  label: string;
 }
 
 export type SlackEvent = 'failure' | 'schema_change' | 'degraded';

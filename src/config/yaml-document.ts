@@ -27,6 +27,15 @@ interface Entry {
   line: number;
   /** Whether `Expand` changed the value. */
   expanded: boolean;
+  template?: string;
+}
+
+/** A value that remembers where it stands in the file, wherever it is merged into. */
+export interface Written {
+  path: KeyPath;
+  value: string | undefined | Written[] | Map<string, Written>;
+  /** A scalar's text before `Expand`. */
+  template?: string;
 }
 
 const quoteHint = 'Check the indentation, and put quotes around a value that holds { }, ${NAME}, a colon or a #.';
@@ -67,6 +76,18 @@ export class YamlDocument {
       found = next;
     }
     return found;
+  }
+
+  /** This unfolds aliases, so it is for a part whose depth the schema has bounded. */
+  writtenAt(path: KeyPath): Written {
+    const entry = path.reduce<Pick<Entry, 'value' | 'template'> | undefined>(
+      (parent, key) => this.#entries.get(parent?.value)?.get(key),
+      { value: this.value },
+    );
+    const { value, template } = entry ?? {};
+    if (typeof value !== 'object') return { path, value, template };
+    if (Array.isArray(value)) return { path, value: value.map((_, index) => this.writtenAt([...path, index])) };
+    return { path, value: new Map(Object.keys(value).map((key) => [key, this.writtenAt([...path, key])])) };
   }
 
   #convert(node: ParsedNode | null, path: KeyPath): Value {
@@ -125,7 +146,13 @@ export class YamlDocument {
     const written = this.#convert(node, path);
     try {
       const value = typeof written === 'string' ? this.#expand(written, key) : written;
-      return { key, value, line, expanded: value !== written };
+      return {
+        key,
+        value,
+        line,
+        expanded: value !== written,
+        template: typeof written === 'string' ? written : undefined,
+      };
     } catch (error) {
       throw error instanceof RivetError ? error.reworded(located(this.#file, line, path, error.message)) : error;
     }

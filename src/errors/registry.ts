@@ -10,7 +10,15 @@ export const registry = {
   CONFIG_NO_EXPORTS: ['usage', 'Add at least one entry under `exports`.'],
   CONFIG_DUPLICATE_EXPORT: ['usage', 'Give each export its own name.'],
   CONFIG_EXPORT_NAME_RESERVED: ['usage', 'Rename the export: names ending in #<number> belong to split units.'],
-  CONFIG_EXPORT_SOURCE_INVALID: ['usage', 'Give the export exactly one of `table`, `query` and `query_file`.'],
+  CONFIG_EXPORT_SOURCE_INVALID: [
+    'usage',
+    'Give the export exactly one of `table`, `tables`, `query` and `query_file`.',
+  ],
+  CONFIG_TABLE_UNMATCHED: [
+    'usage',
+    'Name a table that the export reads, as the source spells it, or remove the entry.',
+  ],
+  CONFIG_PREFIX_SHARED: ['usage', "Give each table a prefix of its own with {table}, outside every other export's."],
   CONFIG_MODE_SETTING_INVALID: ['usage', 'Add the setting that the mode needs, or remove the one it cannot use.'],
   CONFIG_VALUE_OUT_OF_RANGE: ['usage', 'Use a value in the range shown.'],
   CONFIG_PATH_UNSAFE: ['usage', 'Remove `..`, separators or the URI scheme from the value.'],

@@ -1,3 +1,4 @@
+import type { GroupMember } from '../config/settings.ts';
 import type { StateDatabase, Statement } from './database.ts';
 import { type Owner, ownedBy, ownerValues } from './owner.ts';
 
@@ -11,6 +12,14 @@ export interface Notes {
   unsettled?: { identity: string; bound: string[]; transactions: { id: string; description: string }[] };
   /** A run of a partitioned export that has not delivered all of its partitions. */
   partitions?: { familyRun: string; activeAt: string };
+  /** Of an export that `tables` gave: the table. */
+  table?: KnownTable;
+}
+
+export interface KnownTable extends GroupMember {
+  group: string;
+  /** `new` until a summary has named it. */
+  status: 'new' | 'present' | 'vanished';
 }
 
 export async function readNotes(state: StateDatabase, owner: Owner): Promise<Notes> {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { configSchema } from '../../src/config/schema/config.ts';
-import { exportSchema } from '../../src/config/schema/export.ts';
+import { entrySchema } from '../../src/config/schema/entry.ts';
 import { type Changes, load } from '../config/load.ts';
 
 const pages = ['README.md', ...readdirSync('docs', { recursive: true }).map((name) => `docs/${name}`)];
@@ -20,9 +20,14 @@ const examples = pages
 function completed(example: Record<string, unknown>): Changes {
   if (Array.isArray(example)) return { top: { exports: example } };
   const keys = Object.keys(example);
-  if (keys.some((key) => key in configSchema.shape) || !keys.some((key) => key in exportSchema.shape))
+  if (keys.some((key) => key in configSchema.shape) || !keys.some((key) => key in entrySchema.shape))
     return { top: example };
-  return { export: { table: 'query' in example || 'query_file' in example ? undefined : 'orders', ...example } };
+  return {
+    export: {
+      table: ['query', 'query_file', 'tables'].some((key) => key in example) ? undefined : 'orders',
+      ...example,
+    },
+  };
 }
 
 test.each(examples)('$title loads without a warning', async ({ text }) => {

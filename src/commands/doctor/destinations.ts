@@ -13,7 +13,13 @@ const name = 'destination';
 
 export async function* examineDestinations(project: Project): AsyncIterable<DoctorFinding> {
   const { config, signal } = project;
-  const places = config.exports.map((settings) => placeToProbe(settings, config.directory));
+  const exports = [
+    ...config.exports,
+    ...config.groups.flatMap(({ template, overrides }) =>
+      [template, ...overrides.map((override) => override.template)].map(aboveTables),
+    ),
+  ];
+  const places = exports.map((settings) => placeToProbe(settings, config.directory));
   const unreachable = new Set<string>();
   for (const place of new Map(places.map((place) => [JSON.stringify(place), place])).values()) {
     // Each further prefix of a bucket that does not answer would wait out the same retries.
@@ -24,6 +30,12 @@ export async function* examineDestinations(project: Project): AsyncIterable<Doct
     if (finding.error?.transient === 'store') unreachable.add(bucket);
     yield finding;
   }
+}
+
+/** One probe, in the folder that holds the tables' own, stands for them all. */
+function aboveTables(template: ExportSettings): ExportSettings {
+  const path = template.destination.path.replace(/[^/]*\{(?:table|export)\}.*/s, '');
+  return { ...template, destination: { ...template.destination, path } };
 }
 
 /** Today's prefix, as far as it is known before a run. On a disk, the part of it that exists, so no folder is left. */

@@ -5,6 +5,7 @@ import { commandFor } from '../../plan/unit.ts';
 import { openSource } from '../../sources/open-source.ts';
 import { probeState } from '../../state/open-state.ts';
 import { poolerWarning } from '../check/pooler-warning.ts';
+import { expandTables } from '../expand-tables.ts';
 import { openProject, type Project, type ProjectOptions, selectExports } from '../project.ts';
 import { examineDestinations } from './destinations.ts';
 import { type DoctorFinding, failed, passed, warned } from './finding.ts';
@@ -36,14 +37,16 @@ export async function examine(options: DoctorOptions): Promise<DoctorReport> {
     };
   let project: Project;
   try {
-    project = await openProject({ ...options, log: logAs('config') });
+    project = await openProject({ ...options, log: logAs('config') }, { tables: 'named' });
   } catch (thrown) {
     const failure = RivetError.from(thrown);
     record(failed('config', failure));
     return { checks, failure };
   }
   const { config, signal } = project;
-  record(passed('config', `${options.config} is valid, with ${config.exports.length} export(s)`));
+  record(
+    passed('config', `${options.config} is valid, with ${config.exports.length + config.groups.length} export(s)`),
+  );
   for (const [name, step] of Object.entries(steps)) {
     try {
       for await (const finding of step({ ...project, log: logAs(name) })) record(finding);
@@ -57,11 +60,11 @@ export async function examine(options: DoctorOptions): Promise<DoctorReport> {
   return { checks, nextCommand: commandFor('check', { config: { ...config, path: options.config } }) };
 }
 
-const steps = { source: examineSource, state: examineState, destination: examineDestinations };
+const steps = { source: examineSource, tables: examineTables, state: examineState, destination: examineDestinations };
 
 async function* examineSource(project: Project): AsyncIterable<DoctorFinding> {
   const { config, log, signal } = project;
-  const [{ settings }] = selectExports(project, undefined);
+  const settings = config.groups[0]?.template ?? selectExports(project, undefined)[0].settings;
   const source = await openSource({ settings: config.source, tuning: settings.tuning, log, signal });
   try {
     const server = await source.inspector?.server();
@@ -69,6 +72,17 @@ async function* examineSource(project: Project): AsyncIterable<DoctorFinding> {
     if (server?.pooler) yield warned('pooler', poolerWarning(server.pooler));
   } finally {
     await source.close();
+  }
+}
+
+async function* examineTables(project: Project): AsyncIterable<Finding> {
+  if (project.config.groups.length === 0) return;
+  const { exports, groups } = await expandTables(project, undefined);
+  for (const { name } of groups) {
+    yield passed(
+      'tables',
+      `'${name}' selects ${exports.filter(({ origin }) => origin.group === name).length} table(s)`,
+    );
   }
 }
 

@@ -1,16 +1,18 @@
 import { engines } from '../../config/engines.ts';
 import type { Engine, SourceSettings } from '../../config/settings.ts';
+import { matcher } from '../../config/table-pattern.ts';
 import { redact } from '../../errors/redact.ts';
 import type { ErrorName } from '../../errors/registry.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import { Connection } from '../../extract/connection.ts';
 import type { Log } from '../../log/log.ts';
+import { type Selected, withoutOverlap } from '../../plan/table-families.ts';
 import type { Shape, Source } from '../../sources/source.ts';
 import { asLoaded } from './as-loaded.ts';
 import { type Choice, choose, type Facts } from './choose.ts';
 import { findTable } from './find-table.ts';
 import type { SurveyOptions } from './options.ts';
-import { matcher, type Selected, type Skipped, selectTables, withoutOverlap } from './select-tables.ts';
+import { type Skipped, selectTables } from './select-tables.ts';
 
 export interface Surveyed extends Selected, Facts, Choice {
   rowBytes?: number;

@@ -15,7 +15,7 @@ type Splice = [start: number, end: number, text: string];
 
 /** Writes `wave` and `parallel_safe` into the config, which was planned as `planned`. Says whether that changed it. */
 export async function annotateWaves(
-  { path, exports }: Config,
+  { path, exports, groups }: Config,
   planned: string,
   recommendations: ReadonlyMap<string, Recommendation>,
 ): Promise<boolean> {
@@ -25,10 +25,13 @@ export async function annotateWaves(
   const bytes = await readFile(path);
   const encoding = encodingOf(bytes);
   const text = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
-  const annotated = withKeys(
-    text,
-    exports.map(({ name }) => keysOf(recommendations.get(name))),
-  );
+  const keysByExport: Keys[] = [];
+  for (const { name, origin } of exports) {
+    if (origin.group === undefined) keysByExport[origin.index] = keysOf(recommendations.get(name));
+  }
+  for (const { place } of groups)
+    place.warn('The waves of `tables` are not written. Set `wave` here and in `overrides`.');
+  const annotated = withKeys(text, keysByExport);
   if (annotated === undefined) {
     throw new RivetError(
       'CLI_OPTION_UNSUPPORTED',

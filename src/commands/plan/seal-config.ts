@@ -51,7 +51,7 @@ export function sealConfigs(
   );
 
   return (settings) => {
-    const { query_file: _, ...keys } = written.exports[exports.indexOf(settings)] ?? {};
+    const { query_file: _, ...keys } = exports.find(({ name }) => name === settings.name)?.origin.keys ?? {};
     const entry = settings.relation.kind === 'query' ? { ...keys, query: settings.relation.template } : keys;
     const inExport = namesIn(entry, source).filter((name) => !inConnections.includes(name));
     const sealed = [...sealedInSource, ...inExport.filter(isPublic)];

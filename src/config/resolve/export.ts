@@ -13,7 +13,7 @@ import { resolveRelation } from './relation.ts';
 import { resolveStrategy } from './strategy.ts';
 import { resolveTuning } from './tuning.ts';
 
-interface ExportContext {
+export interface ExportContext {
   source: WrittenSource;
   directory: string;
   lookup: Lookup;

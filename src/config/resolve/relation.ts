@@ -14,14 +14,15 @@ interface RelationContext {
   lookup: Lookup;
 }
 
-const namePart = /[\p{L}_][\p{L}\p{M}\p{N}_$]*|"(?:[^"\0]|"")+"|`(?:[^`\0]|``)+`|\[(?:[^\]\0]|\]\])+\]/u.source;
+export const quotedPart = /"(?:[^"\0]|"")+"|`(?:[^`\0]|``)+`|\[(?:[^\]\0]|\]\])+\]/u.source;
+const namePart = `${/[\p{L}_][\p{L}\p{M}\p{N}_$]*/u.source}|${quotedPart}`;
 const tableName = new RegExp(`^(?:(${namePart})\\.)?(${namePart})$`, 'u');
 
 export function resolveRelation(written: WrittenExport, place: Place, context: RelationContext): Relation {
   const { engine, directory, lookup } = context;
   const [key, second] = writtenKeys(written, ['table', 'query', 'query_file']);
   if (key === undefined || second !== undefined) {
-    const message = 'An export takes exactly one of `table`, `query` and `query_file`.';
+    const message = 'An export takes exactly one of `table`, `tables`, `query` and `query_file`.';
     throw (second ? place.at(second) : place).error('CONFIG_EXPORT_SOURCE_INVALID', message);
   }
   const [value = '', here] = [written[key], place.at(key)];
@@ -52,7 +53,7 @@ function table(text: string, place: Place): Relation {
   return { kind: 'table', schema: schema === undefined ? undefined : unquote(schema), table: unquote(name) };
 }
 
-function unquote(part: string): NamePart {
+export function unquote(part: string): NamePart {
   if (!/^["`[]/.test(part)) return { name: part, quoted: false };
   const quote = part.slice(-1);
   return { name: part.slice(1, -1).replaceAll(quote + quote, quote), quoted: true };

@@ -1,25 +1,18 @@
 // The one definition of the config file. Its types, its validation, the JSON Schema and the reference come from it.
 import * as z from 'zod/mini';
-import { exportSchema } from './export.ts';
+import { entrySchema, layerSchema } from './entry.ts';
 import { notificationsSchema } from './notifications.ts';
 import { sourceSchema } from './source.ts';
 import { block, defaulted, flag, optional, required } from './values.ts';
 
 export const configSchema = block({
   source: required(sourceSchema, 'The database to read.'),
-  exports: required(z.array(exportSchema).check(z.minLength(1)), 'What to copy, and where to.'),
+  exports: required(z.array(entrySchema).check(z.minLength(1)), 'What to copy, and where to.'),
+  defaults: optional(layerSchema, 'Keys that every export has unless it sets or unsets them.'),
   notifications: optional(notificationsSchema, 'Where to report runs that need attention.'),
   parallel_exports: defaulted(flag, false, 'Runs the exports side by side, as `--parallel-exports` does.'),
   parallel_export_processes: defaulted(flag, false, 'Gives each a process, as `--parallel-export-processes` does.'),
 });
 
-export type WrittenConfig = z.output<typeof configSchema>;
-
 /** The keys and values that Rivet knows and this version does not implement. Each is refused by name. */
-export const unsupported: readonly string[] = [
-  'load',
-  'exports.mode: cdc',
-  'exports.cdc',
-  'exports.load',
-  'exports.tables',
-];
+export const unsupported: readonly string[] = ['load', 'exports.mode: cdc', 'exports.cdc', 'exports.load'];

@@ -3,7 +3,8 @@ import type { ErrorName } from '../../errors/registry.ts';
 import type { RivetError } from '../../errors/rivet-error.ts';
 import type { KeyPath, Place } from '../place.ts';
 import { suggestion } from '../suggestion.ts';
-import { configSchema, unsupported, type WrittenConfig } from './config.ts';
+import { unsupported } from './config.ts';
+import { entrySchema } from './entry.ts';
 import { tuningSchema } from './tuning.ts';
 
 type Issue = z.core.$ZodIssue;
@@ -26,8 +27,8 @@ const typeNames: Record<string, string> = {
 };
 
 /** Checks each key by itself. The rules that span keys are in `resolve/`. */
-export function validate(value: unknown, root: Place): WrittenConfig {
-  const result = configSchema.safeParse(value, { reportInput: true });
+export function validate<Schema extends z.ZodMiniType>(schema: Schema, value: unknown, root: Place): z.output<Schema> {
+  const result = schema.safeParse(value, { reportInput: true });
   if (result.success) return result.data;
   // A misspelt key also leaves the right one missing, and is the more useful of the two to report.
   const issues = result.error.issues.flatMap(withinUnion);
@@ -70,7 +71,12 @@ function refusal(issue: Issue, place: Place): RivetError {
 function unknownKey({ path, keys: [key = ''], message }: z.core.$ZodIssueUnrecognizedKeys, block: Place): RivetError {
   if (unsupported.includes(dotted([...path, key]))) return notImplemented('this key', block.at(key));
   const isTuning = Object.hasOwn(tuningSchema.shape, key) && ['source', 'exports'].includes(dotted(path));
-  const remedy = isTuning ? 'It belongs inside a `tuning` block here.' : message;
+  const isExportsOwn = Object.hasOwn(entrySchema.shape, key) && dotted(path) === 'exports';
+  const remedy = isTuning
+    ? 'It belongs inside a `tuning` block here.'
+    : isExportsOwn
+      ? 'It belongs in an export itself.'
+      : message;
   return block.at(key).error('CONFIG_YAML_INVALID', `Unknown key. ${remedy}`);
 }
 
@@ -89,7 +95,10 @@ function rangeMessage(issue: z.core.$ZodIssueTooSmall | z.core.$ZodIssueTooBig):
   return typeof issue.input === 'number' ? `This must be at least ${issue.minimum}.` : 'This must not be empty.';
 }
 
-/** The path without its list positions, such as `exports.mode`. */
+/** The path without its list positions, such as `exports.mode`. A default or an override counts as an export's key. */
 function dotted(path: KeyPath): string {
-  return path.filter((step) => typeof step === 'string').join('.');
+  const keys = path.filter((step) => typeof step === 'string');
+  if (keys[0] === 'defaults') keys[0] = 'exports';
+  if (keys[1] === 'overrides' && keys.length > 2) keys.splice(1, 2);
+  return keys.join('.');
 }

@@ -1,0 +1,80 @@
+import type { Config, ConfiguredExport, GroupMember, TableGroup } from '../config/settings.ts';
+import { Connection } from '../extract/connection.ts';
+import { Retrier } from '../extract/retry.ts';
+import type { Log } from '../log/log.ts';
+import { checkDistinct } from '../plan/distinct-exports.ts';
+import { type Catalog, matchTables } from '../plan/match-tables.ts';
+import type { ListedTable } from '../sources/source.ts';
+import { openState } from '../state/open-state.ts';
+import { knownTables } from '../state/tables.ts';
+
+interface Context {
+  config: Config;
+  log: Log;
+  signal: AbortSignal;
+}
+
+/**
+ * The config with an ordinary export for each table of each group. With `stored` it takes the tables that runs have
+ * found, and asks the source only when those cannot answer for `name`, the command's `-e`.
+ */
+export async function expandTables(
+  context: Context,
+  name: string | undefined,
+  stored?: { source?: string },
+): Promise<Config> {
+  const { config } = context;
+  if (config.exports.some((settings) => settings.name === name)) return config;
+  const remembered = stored && (await fromState(context, stored.source, name));
+  const exports = [...config.exports, ...(remembered ?? (await fromSource(context)))];
+  const expanded = { ...config, exports: exports.sort((a, b) => a.origin.index - b.origin.index) };
+  if (!remembered) checkDistinct(expanded);
+  return expanded;
+}
+
+async function fromState(
+  { config, log }: Context,
+  source: string | undefined,
+  name: string | undefined,
+): Promise<ConfiguredExport[] | undefined> {
+  const state = await openState({ directory: config.directory, access: 'read', log });
+  const known = [...(await knownTables(state, source).finally(() => state.close()))];
+  const isNamed = (own: string): boolean => own === name || Boolean(name?.startsWith(`${own}__`));
+  const exports = config.groups.flatMap((group) =>
+    known
+      .filter(([own, table]) => table.group === group.name && (table.status !== 'vanished' || own === name))
+      .map(([, table]) => exportOf(group, table)),
+  );
+  const isKnown = (group: string): boolean => exports.some(({ origin }) => origin.group === group);
+  const answers =
+    name === undefined
+      ? config.groups.every((group) => isKnown(group.name))
+      : isKnown(name) || [...config.exports, ...exports].some((settings) => isNamed(settings.name));
+  return answers ? exports : undefined;
+}
+
+async function fromSource(context: Context): Promise<ConfiguredExport[]> {
+  const catalog = await listSchemas(context);
+  return context.config.groups.flatMap((group) => matchTables(group, catalog).map((member) => exportOf(group, member)));
+}
+
+function exportOf(group: TableGroup, member: GroupMember): ConfiguredExport {
+  const settings = group.exportOf(member);
+  return { ...settings, origin: { ...settings.origin, member } };
+}
+
+async function listSchemas({ config: { source, groups }, log, signal }: Context): Promise<Catalog> {
+  const catalog = new Map<string | undefined, ListedTable[]>();
+  const { tuning } = groups[0]?.template ?? {};
+  if (!tuning) return catalog;
+  const connection = new Connection({ settings: source, tuning, log, signal });
+  const retrier = new Retrier(tuning, log);
+  try {
+    for (const schema of new Set(groups.flatMap(({ tables }) => tables.map((pattern) => pattern.schema)))) {
+      catalog.set(schema, await retrier.run(signal, () => connection.use((open) => open.listTables(schema))));
+    }
+    return catalog;
+  } finally {
+    await connection.close();
+  }
+}

@@ -1,0 +1,121 @@
+import { inherit, membersOf, pathInFile, substituted, unsubstituted } from '../layers.ts';
+import { type Place, writtenKeys } from '../place.ts';
+import { hasPlaceholder } from '../placeholders.ts';
+import type { WrittenEntry } from '../schema/entry.ts';
+import { exportSchema } from '../schema/export.ts';
+import { validate } from '../schema/validate.ts';
+import type { Config, ConfiguredExport, GroupMember, TableGroup } from '../settings.ts';
+import { fits, parsePattern } from '../table-pattern.ts';
+import { escapeVariables } from '../variables.ts';
+import type { Written, YamlDocument } from '../yaml-document.ts';
+import { type ExportContext, resolveExport } from './export.ts';
+
+interface Context extends ExportContext {
+  document: YamlDocument;
+  root: Place;
+}
+
+const groupKeys = ['tables', 'exclude_tables', 'overrides'] as const;
+
+/** The entries of `exports`, each over `defaults`. One with `tables` is checked as far as it can be without a catalog. */
+export function resolveEntries(entries: WrittenEntry[], context: Context): Pick<Config, 'exports' | 'groups'> {
+  const defaults = context.document.writtenAt(['defaults']);
+  const exports: ConfiguredExport[] = [];
+  const groups: TableGroup[] = [];
+  const inherited: Written[] = [];
+  for (const [index, entry] of entries.entries()) {
+    const own = context.document.writtenAt(['exports', index]);
+    const layers = [...membersOf(membersOf(own).get('overrides'))];
+    for (const key of groupKeys) membersOf(own).delete(key);
+    const keys = inherit([defaults], own);
+    const overrides = new Map(layers.map(([table, layer]) => [table, inherit([defaults, own], layer)]));
+    inherited.push(keys, ...overrides.values());
+    checkGroupKeys(entry, context.root.at('exports', index));
+    if (entry.tables) groups.push(resolveGroup(entry, { index, keys, overrides }, context));
+    else exports.push(resolveLayered(keys, { index }, context));
+  }
+  for (const key of membersOf(defaults).keys()) {
+    if (inherited.some((keys) => membersOf(keys).has(key))) continue;
+    context.root.at('defaults', key).warn('This key applies to no export. Remove it, or set what it goes with.');
+  }
+  return { exports, groups };
+}
+
+function checkGroupKeys(entry: WrittenEntry, place: Place): void {
+  const [stray] = writtenKeys(entry, entry.tables ? ['table', 'query', 'query_file'] : groupKeys);
+  if (stray === undefined) return;
+  const message = entry.tables
+    ? 'This cannot go with `tables`. Keep one.'
+    : 'This needs `tables`. Add it, or remove this key.';
+  throw place.at(stray).error('CONFIG_EXPORT_SOURCE_INVALID', message);
+}
+
+function resolveGroup(
+  entry: WrittenEntry,
+  { index, keys, overrides: keysByTable }: { index: number; keys: Written; overrides: Map<string, Written> },
+  context: Context,
+): TableGroup {
+  const place = context.root.at('exports', index);
+  const engine = context.source.type;
+  const [tables = [], excluded = []] = (['tables', 'exclude_tables'] as const).map((key) =>
+    entry[key]?.map((text, at) => parsePattern(text, engine, place.at(key, at))),
+  );
+  const origin = { index, group: entry.name };
+  const template = resolveLayered(withTable(keys, '"*"'), origin, context);
+  if (!hasPlaceholder(template.destination, 'table') && !hasPlaceholder(template.destination, 'export')) {
+    const message = `Each table of '${entry.name}' needs a folder of its own. Put {table} in the path or prefix.`;
+    throw context.root.at(...pathInFile(keys, ['destination'])).error('CONFIG_PREFIX_SHARED', message);
+  }
+  const overrides = [...keysByTable].map(([text, overridden]) => {
+    const pattern = parsePattern(text, engine, place.at('overrides', text));
+    if (pattern.isGlob) {
+      const message = 'An override names one table. Give the tables that fit a glob an export of their own.';
+      throw pattern.place.error('CONFIG_EXPORT_SOURCE_INVALID', message);
+    }
+    const own = resolveLayered(withTable(overridden, `"${pattern.name.replaceAll('"', '""')}"`), origin, context);
+    return { ...pattern, keys: overridden, template: own };
+  });
+  const exportOf = (member: GroupMember): ConfiguredExport => {
+    const own = overrides.find((override) => fits(override, member))?.keys ?? keys;
+    return resolveLayered(forMember(own, entry.name, member), origin, context);
+  };
+  return { name: entry.name, place, tables, excluded, overrides, template, exportOf };
+}
+
+function resolveLayered(
+  keys: Written,
+  origin: Omit<ConfiguredExport['origin'], 'keys'>,
+  context: Context,
+): ConfiguredExport {
+  const place = context.root.merged((path) => pathInFile(keys, path), `${membersOf(keys).get('name')?.value}`);
+  const settings = resolveExport(validate(exportSchema, substituted(keys), place), place, context);
+  return { ...settings, origin: { ...origin, keys: unsubstituted(keys) as Record<string, unknown> } };
+}
+
+/** The keys of an ordinary export of this one table. */
+function forMember(keys: Written, group: string, { label, reference, query }: GroupMember): Written {
+  const name = group.includes('{table}') ? group.replaceAll('{table}', label) : label;
+  const reads = query === undefined ? withTable(keys, reference) : withText(keys, 'query', escapeVariables(query));
+  const members = new Map(membersOf(withText(reads, 'name', name)));
+  const destination = members.get('destination');
+  if (destination) members.set('destination', withLabel(destination, label));
+  return { ...keys, value: members };
+}
+
+function withTable(keys: Written, reference: string): Written {
+  return withText(keys, 'table', reference, escapeVariables(reference));
+}
+
+function withText(keys: Written, key: string, value: string, template = value): Written {
+  const path = membersOf(keys).get(key)?.path ?? keys.path;
+  return { ...keys, value: new Map(membersOf(keys)).set(key, { path, value, template }) };
+}
+
+function withLabel(destination: Written, label: string): Written {
+  return ['path', 'prefix'].reduce((block, key) => {
+    const { value, template } = membersOf(block).get(key) ?? {};
+    if (typeof value !== 'string') return block;
+    const fill = (text: string): string => text.replaceAll('{table}', label);
+    return withText(block, key, fill(value), template?.replace(/(?<!\$)\{table\}/g, label));
+  }, destination);
+}
