@@ -7,7 +7,7 @@ import { type FileEntry, listFiles as recordedFiles } from '../state/files.ts';
 import { cursorText, listProgress, readProgress } from '../state/progress.ts';
 import { lastSuccess, listRuns as recordedRuns } from '../state/runs.ts';
 import { knownSource, openProject, type ProjectOptions, withState } from './project.ts';
-import { storedUnits, unitNamed } from './state-units.ts';
+import { storedUnits, unitNamed, unitsNamed } from './state-units.ts';
 
 export interface CursorEntry {
   export_name: string;
@@ -67,8 +67,9 @@ export async function listCursors(options: ProjectOptions): Promise<CursorEntry[
 
 export async function listFiles(options: ProjectOptions & { export?: string; last?: number }): Promise<FileEntry[]> {
   const project = await openProject(options, { tables: 'named' });
-  const exportName = options.export === undefined ? undefined : unitNamed(project, options.export).name;
-  return withState(project, 'read', (state) => recordedFiles(state, { exportName, limit: options.last ?? 50 }));
+  const exportNames =
+    options.export === undefined ? undefined : unitsNamed(project, options.export).map(({ name }) => name);
+  return withState(project, 'read', (state) => recordedFiles(state, { exportNames, limit: options.last ?? 50 }));
 }
 
 export async function listRuns(options: ProjectOptions & { running?: boolean; last?: number }): Promise<RunEntry[]> {

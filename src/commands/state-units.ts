@@ -21,14 +21,18 @@ export function unitNamed(project: Project, name: string): ExportUnit {
   return unit;
 }
 
+/** As `unitNamed`, or the tables of the group of this name. */
+export function unitsNamed(project: Project, name: string): ExportUnit[] {
+  return isGroup(project, name) ? selectExports(project, name) : [unitNamed(project, name)];
+}
+
 /** The named export or all of them, each partitioned one standing for those of its partitions that have run. */
 export async function storedUnits(
   project: Project,
   state: StateDatabase,
   name: string | undefined,
 ): Promise<ExportUnit[]> {
-  const selected =
-    name === undefined || isGroup(project, name) ? selectExports(project, name) : [unitNamed(project, name)];
+  const selected = name === undefined ? selectExports(project, undefined) : unitsNamed(project, name);
   const isParent = (unit: ExportUnit): boolean => unit.partition === undefined && hasPartitionUnits(unit.settings);
   const names = selected.some(isParent) ? await exportNames(state, sourceKey(project.config.source)) : [];
   return selected.flatMap((unit) =>

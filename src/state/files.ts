@@ -31,10 +31,13 @@ export function recordFile(file: FileEntry): Statement {
 }
 
 /** Newest first. */
-export function listFiles(state: StateDatabase, filter: { exportName?: string; limit: number }): Promise<FileEntry[]> {
-  const named = filter.exportName === undefined ? [] : [filter.exportName];
+export function listFiles(
+  state: StateDatabase,
+  filter: { exportNames?: string[]; limit: number },
+): Promise<FileEntry[]> {
+  const named = filter.exportNames ?? [];
   return state.query<FileEntry>([
-    `SELECT ${columns.join(', ')} FROM rivet_file ${named.length > 0 ? 'WHERE export_name = ?' : ''}
+    `SELECT ${columns.join(', ')} FROM rivet_file ${named.length > 0 ? `WHERE export_name IN (${named.map(() => '?').join(', ')})` : ''}
      ORDER BY created_at DESC, LENGTH(file_name) DESC, file_name DESC LIMIT ?`,
     ...named,
     filter.limit,

@@ -16,6 +16,7 @@ test('a minimal config gets every default, as plain JSON, with no warning', asyn
   expect(JSON.parse(JSON.stringify(config))).toEqual({
     path: join(config.directory, 'rivet.yaml'),
     directory: config.directory,
+    groups: [],
     source: { engine: 'postgres', connection: { kind: 'url', url: 'postgres://app@localhost/shop' }, params: {} },
     parallelExports: false,
     parallelExportProcesses: false,
@@ -23,6 +24,7 @@ test('a minimal config gets every default, as plain JSON, with no warning', asyn
     exports: [
       {
         name: 'orders',
+        origin: { index: 0, keys: expect.objectContaining({ table: 'orders' }) },
         relation: { kind: 'table', table: { name: 'orders', quoted: false } },
         strategy: { kind: 'full' },
         parallel: 1,

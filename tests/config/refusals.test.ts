@@ -49,7 +49,7 @@ const refusals: Partial<Record<ErrorName, [message: string, config: Changes][]>>
   CONFIG_KEY_UNSUPPORTED: [
     ['mode: This version of rivet-ts does not implement `cdc`', inExport({ mode: 'cdc' })],
     ...['load'].map((key): [string, Changes] => [`: ${key}: This version`, { top: { [key]: {} } }]),
-    ...['cdc', 'load', 'tables'].map((key): [string, Changes] => [`[0].${key}: This version`, inExport({ [key]: 1 })]),
+    ...['cdc', 'load'].map((key): [string, Changes] => [`[0].${key}: This version`, inExport({ [key]: 1 })]),
   ],
   CONFIG_TARGET_UNKNOWN: [["target: No warehouse is called 'redshift'", inExport({ target: 'redshift' })]],
   CONFIG_NO_EXPORTS: [

@@ -75,7 +75,7 @@ async function* examineSource(project: Project): AsyncIterable<DoctorFinding> {
   }
 }
 
-async function* examineTables(project: Project): AsyncIterable<Finding> {
+async function* examineTables(project: Project): AsyncIterable<DoctorFinding> {
   if (project.config.groups.length === 0) return;
   const { exports, groups } = await expandTables(project, undefined);
   for (const { name } of groups) {

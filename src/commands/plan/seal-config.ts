@@ -13,7 +13,6 @@ type Block = Record<string, unknown>;
 
 type Written = {
   source: Block;
-  exports: Block[];
   notifications?: { slack?: { webhook_url?: string } };
 };
 
