@@ -9,6 +9,9 @@ const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 // Installed for its types, inlined for start-up time.
 const inlined = new Set(['zod']);
 
+// What `pg` and `ssh2` try to load, and do without.
+const optionalNative = ['pg-native', 'cpu-features', '*.node'];
+
 export function bundle({ outdir, commit, plugins = [] }) {
   return build({
     absWorkingDir: root,
@@ -28,8 +31,8 @@ export function bundle({ outdir, commit, plugins = [] }) {
     target: 'node20.19',
     // Only a package's ES build can be tree-shaken, which halves the load time of the S3 SDK.
     mainFields: ['module', 'main'],
-    external: [...Object.keys(manifest.dependencies).filter((name) => !inlined.has(name)), 'pg-native'],
-    define: { BUILD: JSON.stringify({ version: manifest.version, commit }) },
+    external: [...Object.keys(manifest.dependencies).filter((name) => !inlined.has(name)), ...optionalNative],
+    define: { BUILD: JSON.stringify({ version: manifest.version, commit }), __dirname: 'import.meta.dirname' },
     banner: {
       js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
     },

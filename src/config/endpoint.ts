@@ -22,11 +22,14 @@ export interface Endpoint {
   tls: EndpointTls;
 }
 
-/** Call it for each new connection: it reads the secrets afresh, and refuses an unsafe endpoint before any dial. */
-export function resolveEndpoint(settings: SourceSettings): Endpoint {
+/**
+ * Call it for each new connection: it reads the secrets afresh, and refuses an unsafe endpoint before any dial.
+ * `issued` is the output of `password_command`, which outranks a password in the URL.
+ */
+export function resolveEndpoint(settings: SourceSettings, issued?: string): Endpoint {
   const address = readAddress(settings);
   const { connection } = settings;
-  const password = connection.kind === 'fields' ? readPassword(connection.password) : address.password;
+  const password = issued ?? (connection.kind === 'fields' ? readPassword(connection.password) : address.password);
   const { hosts, user, database } = address;
   return {
     hosts,
@@ -45,7 +48,10 @@ export function sourceKey(settings: SourceSettings): string {
   const servers = hosts.map(({ host, port, address = host }) =>
     formatHost({ host: address.startsWith('/') ? address : address.toLowerCase(), port }),
   );
-  return `${settings.engine}://${servers.sort().join(',')}/${database}`;
+  const { engine, ssh } = settings;
+  // Each bastion has a `localhost` of its own.
+  const way = ssh ? `${engine}+ssh://${formatHost(ssh).toLowerCase()}/` : `${engine}://`;
+  return `${way}${servers.sort().join(',')}/${database}`;
 }
 
 function readPassword(reference: SecretReference | undefined): string | undefined {

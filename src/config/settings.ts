@@ -77,6 +77,8 @@ export interface SourceSettings {
   /** The `--param` values, for `${NAME}` in a URL that is read later. */
   params: Record<string, string>;
   tls?: TlsSettings;
+  ssh?: SshSettings;
+  passwordCommand?: PasswordCommand;
   mongo?: { json: 'relaxed' | 'canonical'; readConcern: 'server' | 'snapshot'; noCursorTimeout: boolean };
 }
 
@@ -87,6 +89,23 @@ export interface TlsSettings {
   mode: 'disable' | 'require' | 'verify-ca' | 'verify-full';
   /** Absolute. */
   caFile?: string;
+  serverName?: string;
+}
+
+/** Paths are absolute. */
+export interface SshSettings {
+  host: string;
+  port: number;
+  user: string;
+  login: { kind: 'key'; path: string; passphraseEnv?: string } | { kind: 'agent' };
+  trust: { knownHosts: string } | { fingerprint: string };
+}
+
+export interface PasswordCommand {
+  program: string;
+  args: string[];
+  directory: string;
+  timeoutS: number;
 }
 
 export type Relation =

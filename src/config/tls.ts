@@ -9,6 +9,8 @@ export interface EndpointTls {
   mode: TlsSettings['mode'];
   /** PEM text. Without it, Node's trusted roots apply. */
   ca?: string;
+  /** Stands for the host's name in the handshake and in the check of the certificate. */
+  serverName?: string;
 }
 
 /** The URL parameters by which each engine's own clients demand TLS, in lower case. */
@@ -23,11 +25,15 @@ const demandedModes = new Map<string, TlsSettings['mode']>([
   ['tls=true', 'verify-full'],
 ]);
 
-/** The `tls` block decides. Without one, only this machine is dialled, in plaintext unless the URL demands TLS. */
+/**
+ * The `tls` block decides. Without one, only loopback is dialled, in plaintext unless the URL demands TLS.
+ * Through a tunnel that is the bastion's loopback: SSH protects nothing beyond it.
+ */
 export function resolveTls(address: Address, block: TlsSettings | undefined): EndpointTls {
   if (!block) refuseRemoteHosts(address);
   const mode = block?.mode ?? demandedMode(address) ?? 'disable';
-  return mode === 'disable' || block?.caFile === undefined ? { mode } : { mode, ca: readCa(block.caFile) };
+  if (mode === 'disable' || !block) return { mode };
+  return { mode, serverName: block.serverName, ca: block.caFile && readCa(block.caFile) };
 }
 
 function refuseRemoteHosts({ hosts }: Address): void {
@@ -37,7 +43,7 @@ function refuseRemoteHosts({ hosts }: Address): void {
   if (remote === undefined) return;
   throw new RivetError(
     'CONFIG_TLS_REQUIRED',
-    `The source host ${remote} is not this machine, and the config has no \`source.tls\` block. ` +
+    `The source host ${remote} is not a loopback address, and the config has no \`source.tls\` block. ` +
       'Add `tls: {mode: verify-full}`, or `tls: {mode: disable}` to send the login and the data unencrypted.',
   );
 }

@@ -1,11 +1,13 @@
-import { isIPv6 } from 'node:net';
+import { isIP } from 'node:net';
 import { resolve } from 'node:path';
 import { rememberSecret } from '../../errors/redact.ts';
 import { parseAddress } from '../address.ts';
 import { engines } from '../engines.ts';
 import { type Place, writtenKeys } from '../place.ts';
 import { mongoSchema, type WrittenSource } from '../schema/source.ts';
-import type { SecretReference, SourceSettings, TlsSettings } from '../settings.ts';
+import type { PasswordCommand, SecretReference, SourceSettings, TlsSettings } from '../settings.ts';
+import { resolveHost } from './host.ts';
+import { resolveSsh } from './ssh.ts';
 
 type Connection = SourceSettings['connection'];
 
@@ -22,6 +24,8 @@ export function resolveSource(
     connection: resolveConnection(source, place, directory),
     params,
     tls: resolveTlsBlock(source, place.at('tls'), directory),
+    ssh: source.ssh && resolveSsh(source.ssh, place.at('ssh'), directory),
+    passwordCommand: resolvePasswordCommand(source, place, directory),
     mongo: resolveMongo(source, place.at('mongo')),
   };
 }
@@ -42,19 +46,15 @@ function resolveConnection(source: WrittenSource, place: Place, directory: strin
 }
 
 function resolveFields(source: WrittenSource, place: Place): Connection {
-  const { user, database, port = engines[source.type].port } = source;
-  const host = source.host?.replace(/^\[(.*)\]$/, '$1');
+  const { host, user, database, port = engines[source.type].port } = source;
   if (host === undefined || user === undefined || database === undefined) {
     const missing = (['host', 'user', 'database'] as const).filter((key) => source[key] === undefined);
     const cause =
       missing.length === 3 ? 'There is no connection.' : `The connection lacks \`${missing.join('` and `')}\`.`;
     throw place.error('CONFIG_SOURCE_CONNECTION_INVALID', `${cause} ${oneForm}`);
   }
-  if (!host.startsWith('/') && !isIPv6(host) && /[\s:/@?#,]/.test(host)) {
-    const message = 'This must be one host name or address alone. Put a port under `port`, and a URL under `url`.';
-    throw place.at('host').error('CONFIG_SOURCE_CONNECTION_INVALID', message);
-  }
-  return { kind: 'fields', host, port, user, database, password: resolvePassword(source, place) };
+  const password = resolvePassword(source, place);
+  return { kind: 'fields', host: resolveHost(host, place.at('host')), port, user, database, password };
 }
 
 function resolvePassword({ password, password_env }: WrittenSource, place: Place): SecretReference | undefined {
@@ -62,6 +62,22 @@ function resolvePassword({ password, password_env }: WrittenSource, place: Place
   rememberSecret(password);
   if (password_env === undefined) return { value: password };
   throw place.at('password').error('CONFIG_SOURCE_CONNECTION_INVALID', 'This cannot go with `password_env`. Keep one.');
+}
+
+function resolvePasswordCommand(source: WrittenSource, place: Place, directory: string): PasswordCommand | undefined {
+  if (!source.password_command) {
+    place.warnUnused(source, ['password_command_timeout_s'], 'without `password_command`');
+    return undefined;
+  }
+  const refusal = (message: string): Error =>
+    place.at('password_command').error('CONFIG_SOURCE_CONNECTION_INVALID', message);
+  const [rival] = writtenKeys(source, ['password', 'password_env']);
+  if (rival) throw refusal(`This cannot go with \`${rival}\`. Keep one.`);
+  const [program, ...args] = source.password_command;
+  if (!program || source.password_command.some((word) => word.includes('\0'))) {
+    throw refusal('The first item must name a program, and no item may hold a NUL character.');
+  }
+  return { program, args, directory, timeoutS: source.password_command_timeout_s ?? 30 };
 }
 
 function resolveTlsBlock({ tls, type }: WrittenSource, place: Place, directory: string): TlsSettings | undefined {
@@ -76,11 +92,16 @@ function resolveTlsBlock({ tls, type }: WrittenSource, place: Place, directory: 
     throw place.at('ca_file').error('CONFIG_SOURCE_OPTION_UNSUPPORTED', message);
   }
   const mode = tls.mode ?? (tls.accept_invalid_certs ? 'require' : waiver ? 'verify-ca' : 'verify-full');
+  const serverName = tls.server_name;
+  if (serverName !== undefined && (isIP(serverName) || !/^[\w.-]+$/.test(serverName))) {
+    throw place.at('server_name').error('CONFIG_VALUE_OUT_OF_RANGE', 'This must be a DNS name, with no port.');
+  }
+  if (mode === 'disable') place.warnUnused(tls, ['server_name'], 'without TLS');
   if (mode === 'disable' || mode === 'require') {
     place.warnUnused(tls, ['ca_file'], "while the server's certificate is not checked");
-    return { mode };
+    return { mode, serverName };
   }
-  return { mode, caFile: tls.ca_file && resolve(directory, tls.ca_file) };
+  return { mode, serverName, caFile: tls.ca_file && resolve(directory, tls.ca_file) };
 }
 
 function resolveMongo({ type, mongo }: WrittenSource, place: Place): SourceSettings['mongo'] {

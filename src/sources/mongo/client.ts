@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MongoClient, type MongoClientOptions } from 'mongodb';
 import { formatConnectionUrl, formatHost, parseConnectionUrl } from '../../config/connection-url.ts';
-import { type Endpoint, resolveEndpoint } from '../../config/endpoint.ts';
+import type { Endpoint } from '../../config/endpoint.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
+import { type Route, reach } from '../reach/route.ts';
 import type { SourceOptions } from '../source.ts';
-import { connectError } from './errors.ts';
+import { connectError, isLoginRefusal } from './errors.ts';
+import { ownSockets } from './own-sockets.ts';
 import { unlessAborted } from './unless-aborted.ts';
 
 /** What the endpoint's TLS mode outranks. */
@@ -15,8 +17,11 @@ const silenceS = 30;
 const goodbyeMs = 2000;
 
 /** A client that has reached a server and logged in. */
-export async function openClient(options: SourceOptions): Promise<MongoClient> {
-  const endpoint = resolveEndpoint(options.settings);
+export function openClient(options: SourceOptions): Promise<MongoClient> {
+  return reach(options, (route) => openClientBy(route, options), isLoginRefusal);
+}
+
+async function openClientBy(endpoint: Route, options: SourceOptions): Promise<MongoClient> {
   if (endpoint.database === undefined) {
     throw new RivetError(
       'CONFIG_SOURCE_URL_INVALID',
@@ -24,7 +29,9 @@ export async function openClient(options: SourceOptions): Promise<MongoClient> {
     );
   }
   try {
-    return await logIn(new MongoClient(...clientSettings(endpoint, options)), options.signal);
+    const [url, settings] = clientSettings(endpoint, options);
+    const sockets = options.settings.ssh && ownSockets(endpoint.dial);
+    return await logIn(new MongoClient(url, { ...settings, ...sockets }), options.signal);
   } catch (thrown) {
     throw connectError(endpoint.hosts.map(formatHost).join(','), thrown);
   }
@@ -62,6 +69,7 @@ export function clientSettings(
     ...Object.fromEntries(Object.entries(defaults).filter(([name]) => !given.has(name.toLowerCase()))),
     tls: tls.mode !== 'disable',
     ca: tls.ca,
+    servername: tls.serverName,
     tlsAllowInvalidCertificates: tls.mode === 'require',
     tlsAllowInvalidHostnames: tls.mode === 'require' || tls.mode === 'verify-ca',
   };

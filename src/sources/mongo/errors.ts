@@ -34,6 +34,8 @@ const transientCodes: Record<number, TransientCause> = {
 const transientLabels: Record<string, TransientCause> = { SystemOverloadedError: 'capacity' };
 const maxTimeExpired = 50;
 const snapshotTooOld = 239;
+const authenticationFailed = 18;
+const atlasError = 8000;
 
 const socketCauses: Record<string, TransientCause> = {
   ECONNREFUSED: 'unreachable',
@@ -48,11 +50,11 @@ const socketCauses: Record<string, TransientCause> = {
 };
 
 export function connectError(servers: string, cause: unknown): RivetError {
-  if (cause instanceof RivetError) return cause;
+  const root = rootOf(cause);
+  if (root instanceof RivetError) return root;
   if (cause instanceof MongoParseError || cause instanceof MongoAPIError) {
     return new RivetError('CONFIG_SOURCE_URL_INVALID', `The MongoDB URL is invalid: ${cause.message}.`, { cause });
   }
-  const root = rootOf(cause);
   const code = systemCode(root);
   if (code === 'EMFILE' || code === 'ENFILE') return RivetError.from(root);
   // Any other system code is TLS refusing a certificate, or a file that is missing.
@@ -65,9 +67,15 @@ export function connectError(servers: string, cause: unknown): RivetError {
   return new RivetError('SOURCE_CONNECT_FAILED', message, { cause, transient });
 }
 
+export function isLoginRefusal(cause: unknown): boolean {
+  return cause instanceof MongoServerError && (cause.code === authenticationFailed || cause.code === atlasError);
+}
+
 /** Only the driver's errors are classed; a sink's own pass through. */
 export function queryError(cause: unknown): unknown {
   if (!(cause instanceof MongoError)) return cause;
+  const root = rootOf(cause);
+  if (root instanceof RivetError) return root;
   if (cause.code === maxTimeExpired) {
     const message =
       'MongoDB stopped a read at `tuning.statement_timeout_s`. Raise it, or set `mongo.page_size` to read in short pages.';
@@ -80,7 +88,8 @@ export function queryError(cause: unknown): unknown {
     return new RivetError('SOURCE_QUERY_FAILED', message, { cause, transient: 'conflict' });
   }
   const code = cause instanceof MongoServerError ? ` (${cause.codeName}, code ${cause.code})` : '';
-  const transient = transientCauseOf(cause);
+  // The driver opens further connections with the password that it began with. A retry reads it afresh.
+  const transient = cause.code === authenticationFailed ? 'connection' : transientCauseOf(cause);
   return new RivetError('SOURCE_QUERY_FAILED', `A MongoDB read failed${code}: ${cause.message}`, { cause, transient });
 }
 

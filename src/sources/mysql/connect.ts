@@ -1,36 +1,42 @@
-import { connect as dial, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import mysql from 'mysql2';
 import type { Host } from '../../config/address.ts';
 import { formatHost } from '../../config/connection-url.ts';
-import { type Endpoint, resolveEndpoint } from '../../config/endpoint.ts';
+import type { Endpoint } from '../../config/endpoint.ts';
 import type { SourceSettings } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
+import { type Route, reach } from '../reach/route.ts';
 import type { SourceOptions } from '../source.ts';
 import { interrupted } from '../sql/errors.ts';
-import { connectError } from './errors.ts';
+import { connectError, isLoginRefusal } from './errors.ts';
 import { Session } from './session.ts';
 
 const loginTimeoutMs = 30_000;
 const readBytes = 128 * 1024;
-const keepaliveMs = 30_000;
 const cancelTimeoutMs = 3000;
 /** No file may be asked of us, and the packets keep the plain form that `Session` speaks. */
 const flags = ['-LOCAL_FILES', '-CLIENT_QUERY_ATTRIBUTES', '-SESSION_TRACK', '-IGNORE_SPACE'];
 const knownParameters = /^(socket|ssl|tls|ssl-?mode)$/i;
 
 /** Logs in through mysql2, takes the socket from it, and runs `first`. Until that has ended, `signal` gives up. */
-export async function openSession<T>(
-  { settings, log, signal }: Omit<SourceOptions, 'tuning'>,
+export function openSession<T>(
+  options: Omit<SourceOptions, 'tuning'>,
   first: (session: Session) => Promise<T>,
 ): Promise<[Session, T]> {
-  const endpoint = resolveEndpoint(settings);
+  return reach(options, (route) => openSessionBy(route, options, first), isLoginRefusal);
+}
+
+async function openSessionBy<T>(
+  endpoint: Route,
+  { log, signal }: Omit<SourceOptions, 'tuning'>,
+  first: (session: Session) => Promise<T>,
+): Promise<[Session, T]> {
   const ignored = Object.keys(endpoint.parameters).filter((name) => !knownParameters.test(name));
   if (ignored.length > 0) log('warn', `These parameters of the source URL have no effect: ${ignored.join(', ')}.`);
   const host = soleHost(endpoint);
   if (signal?.aborted) throw interrupted();
   let session: Session | undefined;
-  const socket = openSocket(host, () => session !== undefined);
+  const socket = openSocket(endpoint, host, () => session !== undefined);
   const abort = (): void => void socket.destroy();
   signal?.addEventListener('abort', abort);
   try {
@@ -67,35 +73,40 @@ function soleHost({ hosts: [host, ...others], parameters }: Endpoint): Host {
 }
 
 /** Without TLS, every read lands in one buffer. Only `Inbox` may see that one: mysql2 keeps the chunks that it gets. */
-function openSocket({ host, port }: Host, loggedIn: () => boolean): Socket {
+function openSocket({ dial }: Route, { host, port }: Host, loggedIn: () => boolean): Duplex {
   const buffer = Buffer.allocUnsafeSlow(readBytes);
   const callback = (length: number): boolean => {
     socket.emit('data', loggedIn() ? buffer.subarray(0, length) : Buffer.copyBytesFrom(buffer, 0, length));
     return true;
   };
-  const tcp = { host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: keepaliveMs };
-  const socket = dial({ ...(host.startsWith('/') ? { path: host } : tcp), onread: { buffer, callback } });
+  const socket = dial(host.startsWith('/') ? { path: host } : { host, port }, { buffer, callback });
   // mysql2 gives TLS no host for an IP address, and Node then checks the certificate against `_host` or "localhost".
   return Object.assign(socket, { _host: host });
 }
 
-function logIn(socket: Socket, { host, port }: Host, { user, password, database, tls }: Endpoint): Promise<Session> {
+function logIn(socket: Duplex, { host, port }: Host, { user, password, database, tls }: Endpoint): Promise<Session> {
   const verification = { rejectUnauthorized: tls.mode !== 'require', verifyIdentity: tls.mode === 'verify-full' };
   const driver = mysql.createConnection({
     stream: socket,
-    ...(host.startsWith('/') ? { socketPath: host } : { host, port }),
+    ...(host.startsWith('/') ? { socketPath: host } : { host: tls.serverName ?? host, port }),
     user,
     password,
     database,
     ssl: tls.mode === 'disable' ? undefined : { ca: tls.ca, ...verification },
-    // Without TLS the peer is this machine, or the user has asked for plaintext.
+    // Without TLS the peer is on loopback, or the user has asked for plaintext.
     allowPublicKeyRetrieval: true,
+    // An RDS token is sent as it is, so only to a server that has proved who it is.
     enableCleartextPlugin: tls.mode === 'verify-ca' || tls.mode === 'verify-full',
     connectAttributes: { program_name: 'rivet' },
     connectTimeout: loginTimeoutMs,
     flags,
   });
   return new Promise((resolve, reject) => {
+    // mysql2 overwrites the code of an error that comes during the TLS handshake, so a tunnel's is copied first.
+    socket.prependOnceListener(
+      'error',
+      (error) => error instanceof RivetError && reject(error.reworded(error.message)),
+    );
     driver.on('error', reject).once('connect', () => {
       const { stream } = driver as unknown as { stream: Duplex };
       resolve(new Session(stream.removeAllListeners('data'), driver.threadId));

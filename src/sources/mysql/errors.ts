@@ -61,6 +61,10 @@ export function serverError(cause: ServerError): RivetError {
   }
 }
 
+export function isLoginRefusal(cause: unknown): boolean {
+  return systemCode(cause) === 'ER_ACCESS_DENIED_ERROR';
+}
+
 /** For what mysql2 raises during the login. */
 export function connectError(server: string, cause: unknown): RivetError {
   const errno = cause instanceof Error && 'errno' in cause ? Number(cause.errno) : 0;

@@ -1,4 +1,3 @@
-import { isIP } from 'node:net';
 import { userInfo } from 'node:os';
 import type { Duplex } from 'node:stream';
 import type { ConnectionOptions } from 'node:tls';
@@ -6,13 +5,14 @@ import type pg from 'pg';
 import { serialize } from 'pg-protocol';
 import type { Host } from '../../config/address.ts';
 import { formatHost } from '../../config/connection-url.ts';
-import { type Endpoint, resolveEndpoint } from '../../config/endpoint.ts';
+import type { Endpoint } from '../../config/endpoint.ts';
 import { readTextFile } from '../../config/text-file.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import { loadDriver } from '../../state/postgres/driver.ts';
+import { type Route, reach } from '../reach/route.ts';
 import type { SourceOptions } from '../source.ts';
 import { interrupted } from '../sql/errors.ts';
-import { connectError } from './errors.ts';
+import { connectError, isLoginRefusal } from './errors.ts';
 
 /** A logged-in connection, which `pg` no longer reads. */
 export interface Link {
@@ -27,7 +27,7 @@ export interface Link {
 
 /** The members of `pg.Connection` that its declarations omit. */
 interface Dialler extends pg.Connection {
-  connect(port: number | string, host?: string): void;
+  connect(port: number, host: string): void;
   requestSsl(): void;
 }
 
@@ -37,8 +37,11 @@ const knownParameters = /^(application_name|options|connect_timeout|ssl|sslmode|
 const defaultConnectTimeoutS = 30;
 
 /** Logs in to the first host that accepts. Nothing comes from PG* variables or ~/.pgpass. */
-export async function openLink({ settings, log, signal }: SourceOptions): Promise<Link> {
-  const endpoint = resolveEndpoint(settings);
+export function openLink(options: SourceOptions): Promise<Link> {
+  return reach(options, (route) => logInToAny(route, options), isLoginRefusal);
+}
+
+async function logInToAny(endpoint: Route, { log, signal }: SourceOptions): Promise<Link> {
   const ignored = Object.keys(endpoint.parameters).filter((name) => !knownParameters.test(name));
   if (ignored.length > 0) log('warn', `These parameters of the source URL have no effect: ${ignored.join(', ')}.`);
   const driver = await loadDriver();
@@ -54,7 +57,7 @@ export async function openLink({ settings, log, signal }: SourceOptions): Promis
   throw failure;
 }
 
-async function logIn(driver: typeof pg, endpoint: Endpoint, host: Host, signal?: AbortSignal): Promise<Link> {
+async function logIn(driver: typeof pg, endpoint: Route, host: Host, signal?: AbortSignal): Promise<Link> {
   const config = clientConfig(endpoint, host);
   // Left alone, `pg` would add PGOPTIONS and PGREPLICATION to the start-up message.
   const client = Object.assign(new driver.Client(config), { getStartupConf: () => startupParameters(endpoint) });
@@ -98,33 +101,35 @@ function startupParameters({ user = userInfo().username, database, parameters }:
   return { user, database: database ?? user, application_name, ...(options && { options }) };
 }
 
-function clientConfig(endpoint: Endpoint, host: Host): pg.ClientConfig {
+function clientConfig(endpoint: Route, host: Host): pg.ClientConfig {
   const password = (): string => {
     if (endpoint.password) return endpoint.password;
     const message = `PostgreSQL at ${formatHost(host)} asks for a password. Put one in the URL, or set \`password_env\`.`;
     throw new RivetError('SOURCE_CONNECT_FAILED', message);
   };
   const address = host.address ?? host.host;
+  const peer = address.startsWith('/')
+    ? { path: `${address}/.s.PGSQL.${host.port}` }
+    : { host: address, port: host.port };
+  const name = endpoint.tls.serverName ?? host.host;
   return {
-    host: address,
+    // The socket is already on its way, so `pg` uses the host for TLS alone.
+    stream: () => Object.assign(endpoint.dial(peer), { connect: () => {} }),
+    host: name,
     port: host.port,
     user: startupParameters(endpoint).user,
     password,
-    ssl: endpoint.tls.mode !== 'disable' && !address.startsWith('/') && tlsOptions(endpoint, host),
+    ssl: endpoint.tls.mode !== 'disable' && 'host' in peer && tlsOptions(endpoint),
     sslnegotiation: 'postgres',
-    keepAlive: true,
-    keepAliveInitialDelayMillis: 30_000,
   };
 }
 
-function tlsOptions({ tls, parameters }: Endpoint, { host }: Host): ConnectionOptions {
+function tlsOptions({ tls, parameters }: Endpoint): ConnectionOptions {
   const pem = (name: string): string | undefined => {
     const path = parameters[name];
     return path && path !== 'system' ? readTextFile(path, `the ${name} file`, 'CONFIG_FILE_UNREADABLE') : undefined;
   };
   return {
-    host,
-    servername: isIP(host) ? undefined : host,
     ca: tls.ca ?? pem('sslrootcert'),
     cert: pem('sslcert'),
     key: pem('sslkey'),
@@ -143,7 +148,6 @@ function sendAlone(fresh: pg.Connection, config: pg.ClientConfig, request: Buffe
     signal.addEventListener('abort', finish);
     connection.on('end', finish).on('error', finish).on('sslconnect', send);
     connection.on('connect', () => (ssl ? connection.requestSsl() : send()));
-    if (host.startsWith('/')) connection.connect(`${host}/.s.PGSQL.${port}`);
-    else connection.connect(port, host);
+    connection.connect(port, host);
   });
 }

@@ -53,6 +53,11 @@ export function connectError(server: string, cause: unknown, hungUp: boolean): R
   return connectFailed(`PostgreSQL at ${server}`, cause, { hungUp, transient });
 }
 
+/** An RDS token fails as 28000, and a pooler answers 08P01. */
+export function isLoginRefusal(cause: unknown): boolean {
+  return ['28P01', '28000', '08P01'].includes(systemCode(cause) ?? '');
+}
+
 function transientCause(state = ''): TransientCause | undefined {
   return transientStates[state] ?? transientStates[state.slice(0, 2)];
 }

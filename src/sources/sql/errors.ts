@@ -4,6 +4,10 @@ import { messageOf, RivetError, systemCode, type TransientCause } from '../../er
 
 const unreachable = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH', 'ETIMEDOUT', 'ENOENT'];
 
+export function isUnreachable(cause: unknown): boolean {
+  return unreachable.includes(systemCode(cause) ?? '');
+}
+
 /** `hungUp` says that the peer closed the connection without a reason; `transient` classes the reason that it gave. */
 export function connectFailed(
   server: string,
@@ -16,13 +20,14 @@ export function connectFailed(
     const message = `Cannot connect to ${server}: ${messageOf(cause) || code}. ${remedy}`;
     return new RivetError('SOURCE_CONNECT_FAILED', message, { cause, transient });
   };
-  if (unreachable.includes(code)) return failed('Check the host and port, and that the server runs.', 'unreachable');
+  if (isUnreachable(cause)) return failed('Check the host and port, and that the server runs.', 'unreachable');
   if (hungUp || code === 'ECONNRESET' || code === 'EPIPE') return failed('Check the network.', 'connection');
   if (transient) return failed('Run again when the server can take the connection.', transient);
   return failed('Check the user, the password, the database and `source.tls`.');
 }
 
 export function connectionLost(engine: string, cause?: unknown): RivetError {
+  if (cause instanceof RivetError) return cause;
   const reason = cause === undefined ? '' : ` (${systemCode(cause) ?? messageOf(cause)})`;
   const message = `The connection to ${engine} was lost${reason}. Check the network and the server's log, then run again.`;
   return new RivetError('SOURCE_QUERY_FAILED', message, { cause, transient: 'connection' });
