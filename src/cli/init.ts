@@ -4,11 +4,19 @@ import { collect } from './flags.ts';
 import type { Terminal } from './terminal.ts';
 import { plural } from './units.ts';
 
-interface InitFlags extends Omit<SurveyOptions, 'source' | 'log' | 'signal'> {
+interface InitFlags extends Omit<SurveyOptions, 'source' | 'ssh' | 'log' | 'signal'> {
   source?: string;
   sourceEnv?: string;
   sourceFile?: string;
   discover?: boolean;
+  sshHost?: string;
+  sshPort?: number;
+  sshUser?: string;
+  sshKeyFile?: string;
+  sshPassphraseEnv?: string;
+  sshAgent?: boolean;
+  sshKnownHosts?: string;
+  sshFingerprint?: string;
   s3Bucket?: string;
   s3Region?: string;
   gcsBucket?: string;
@@ -45,8 +53,17 @@ export function addInitCommand(program: Command, terminal: Terminal): void {
     .option('--gcs-credentials-file <path>', "with --gcs-bucket: a service account's key file")
     .addOption(option('--tls <mode>', 'transport security; needed for a remote host').choices(tlsModes))
     .option('--tls-ca <path>', 'with verify-ca or verify-full: a PEM file of the authorities to trust')
+    .option('--tls-server-name <name>', "the name in the server's certificate, if it is not the URL's host")
+    .option('--ssh-host <host>', 'reach the database through this bastion')
+    .option('--ssh-port <port>', "the bastion's port; by default 22", Number)
+    .option('--ssh-user <name>', 'the login on the bastion')
+    .option('--ssh-key-file <path>', 'the private key for that login')
+    .option('--ssh-passphrase-env <variable>', "the variable that holds the key's passphrase")
+    .option('--ssh-agent', 'in place of a key file: use the agent at SSH_AUTH_SOCK')
+    .option('--ssh-known-hosts <path>', "the file that lists the bastion's key; by default ~/.ssh/known_hosts")
+    .option('--ssh-fingerprint <SHA256:…>', "in place of known_hosts: the bastion's key")
     .action((flags: InitFlags) => {
-      const options = { ...flags, source: sourceOf(flags, command), store: storeOf(flags, command) };
+      const options = { ...flags, source: sourceOf(flags, command), ssh: sshOf(flags), store: storeOf(flags, command) };
       return perform({ ...options, log: terminal.log, signal: terminal.stopSignal() }, flags, terminal);
     });
   refuseUnbuilt(command, mode);
@@ -87,6 +104,20 @@ function sourceOf({ source, sourceEnv, sourceFile }: InitFlags, command: Command
   if (sourceEnv !== undefined) return { variable: sourceEnv };
   if (sourceFile !== undefined) return { file: sourceFile };
   return command.error('error: one of --source, --source-env and --source-file is required');
+}
+
+function sshOf(flags: InitFlags): InitOptions['ssh'] {
+  const ssh = {
+    host: flags.sshHost,
+    port: flags.sshPort,
+    user: flags.sshUser,
+    key_file: flags.sshKeyFile,
+    passphrase_env: flags.sshPassphraseEnv,
+    agent: flags.sshAgent,
+    known_hosts: flags.sshKnownHosts,
+    fingerprint: flags.sshFingerprint,
+  };
+  return Object.values(ssh).some((value) => value !== undefined) ? ssh : undefined;
 }
 
 function storeOf(flags: InitFlags, command: Command): InitOptions['store'] {

@@ -126,9 +126,17 @@ function addChanges(state: Command, terminal: Terminal): void {
     .addOption(exportOption('the export').makeOptionMandatory())
     .action(async (flags: Named) => tell(await resetProgress({ ...flags, ...projectOptions(flags, terminal) })));
 
-  subcommand(state, 'accept', "keep an export's cursor although its table or query has changed", '-e orders')
-    .addOption(exportOption('the export').makeOptionMandatory())
-    .action(async (flags: Named) => tell(await acceptChange({ ...flags, ...projectOptions(flags, terminal) })));
+  subcommand(
+    state,
+    'accept',
+    "keep progress although the source's id, or an export's table or query, has changed",
+    '-e orders',
+  )
+    .addOption(exportOption('only this export; needed for a changed table or query'))
+    .option('--from <source>', 'take over the progress of this source, as a refusal or `state show` names it')
+    .action(async (flags: Flags & { from?: string }) =>
+      tell(await acceptChange({ ...flags, ...projectOptions(flags, terminal) })),
+    );
 
   subcommand(state, 'restore', 'rebuild lost cursors from the commit logs and manifests in the destination')
     .addOption(exportOption('only this export'))

@@ -6,7 +6,7 @@ import { listPartitions } from '../extract/run-partitions.ts';
 import { orderText } from '../plan/identity.ts';
 import { followsCursor } from '../plan/method.ts';
 import { commandFor, type ExportUnit, hasPartitionUnits } from '../plan/unit.ts';
-import { cursorText, type Identity } from '../state/progress.ts';
+import { cursorText, type Identity, isHandedOver } from '../state/progress.ts';
 import { type Claimed, changeEach, presentIdentity, replaceProgress, type StateChange } from './change-state.ts';
 import { openProject, type Project, type ProjectOptions, selectExports } from './project.ts';
 
@@ -35,6 +35,7 @@ export async function restoreProgress(options: ProjectOptions & { export?: strin
 async function restoreFromLogs(claimed: Claimed): Promise<string | undefined> {
   const { progress } = positionOf(undefined, claimed.claim.datasets);
   if (!progress) return undefined;
+  if (isHandedOver(progress)) return 'The commit log shows that the progress has gone to another `source.id`.';
   const { identity, cursor } = progress;
   const sequence = Math.max(progress.sequence, claimed.recovered.progress?.sequence ?? 0);
   const recovered = { ...claimed.recovered, progress: { ...progress, sequence } };

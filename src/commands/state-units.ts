@@ -31,10 +31,13 @@ export async function storedUnits(
   project: Project,
   state: StateDatabase,
   name: string | undefined,
+  { anySource = false } = {},
 ): Promise<ExportUnit[]> {
   const selected = name === undefined ? selectExports(project, undefined) : unitsNamed(project, name);
   const isParent = (unit: ExportUnit): boolean => unit.partition === undefined && hasPartitionUnits(unit.settings);
-  const names = selected.some(isParent) ? await exportNames(state, sourceKey(project.config.source)) : [];
+  const names = selected.some(isParent)
+    ? await exportNames(state, anySource ? undefined : sourceKey(project.config.source))
+    : [];
   return selected.flatMap((unit) =>
     isParent(unit) ? names.flatMap((stored) => partitionNamed(unit, stored) ?? []) : unit,
   );

@@ -7,6 +7,9 @@ import { readSecret } from './variables.ts';
 
 export { readSecret };
 
+/** No engine has this name, so an id never reads as an address. */
+const idPrefix = 'id:';
+
 /** All that a driver needs in order to dial. It holds secrets: never store it or send it to another process. */
 export interface Endpoint {
   /** In the order written, default ports filled in. */
@@ -44,6 +47,15 @@ export function resolveEndpoint(settings: SourceSettings, issued?: string): Endp
 
 /** Names the source without its credentials. It is stored with progress, so its form never changes. */
 export function sourceKey(settings: SourceSettings): string {
+  return settings.id === undefined ? addressKey(settings) : `${idPrefix}${settings.id}`;
+}
+
+export function isIdKey(key: string): boolean {
+  return key.startsWith(idPrefix);
+}
+
+/** The key of a source that has no id. */
+export function addressKey(settings: SourceSettings): string {
   const { hosts, database = '' } = readAddress(settings);
   const servers = hosts.map(({ host, port, address = host }) =>
     formatHost({ host: address.startsWith('/') ? address : address.toLowerCase(), port }),

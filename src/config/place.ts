@@ -6,8 +6,8 @@ export type KeyPath = readonly PropertyKey[];
 
 interface Origin {
   file: string;
-  /** The line of the key or, when it is not written, of the nearest block around it. */
-  lineOf(path: KeyPath): number;
+  /** The line of the key or, when it is not written, of the nearest block around it. Flags have none. */
+  lineOf(path: KeyPath): number | undefined;
   log: Log;
   /** Of an export whose keys come from several blocks: where each is written, and the export's name. */
   merged?: { pathOf(keys: KeyPath): KeyPath; name: string };
@@ -69,14 +69,14 @@ export class Place {
   }
 }
 
-export function located(file: string, line: number, path: KeyPath, message: string): string {
+export function located(file: string, line: number | undefined, path: KeyPath, message: string): string {
   const key = path.map((step, index) => {
     if (typeof step === 'number') return `[${step}]`;
     // A key of any other shape may be a pasted URL, or a `password:value` that lacks its space.
     const shown = /^[\p{L}\p{N}_ ."-]{1,80}$/u.test(String(step)) ? String(step) : '…';
     return index === 0 ? shown : `.${shown}`;
   });
-  return `${file}:${line}: ${key.length > 0 ? `${key.join('')}: ` : ''}${message}`;
+  return `${file}${line === undefined ? '' : `:${line}`}: ${key.length > 0 ? `${key.join('')}: ` : ''}${message}`;
 }
 
 /** Those of `keys` that ask for something: a flag that is false does not. */

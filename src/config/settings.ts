@@ -69,6 +69,8 @@ export interface SlackSettings {
 
 export interface SourceSettings {
   engine: Engine;
+  /** Names the database in place of its address. */
+  id?: string;
   connection:
     | { kind: 'url'; url: string }
     | { kind: 'url_env'; variable: string }

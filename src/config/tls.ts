@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import { isIP } from 'node:net';
 import { RivetError } from '../errors/rivet-error.ts';
 import type { Address } from './address.ts';
 import { isLoopback } from './connection-url.ts';
@@ -34,6 +35,11 @@ export function resolveTls(address: Address, block: TlsSettings | undefined): En
   const mode = block?.mode ?? demandedMode(address) ?? 'disable';
   if (mode === 'disable' || !block) return { mode };
   return { mode, serverName: block.serverName, ca: block.caFile && readCa(block.caFile) };
+}
+
+/** The handshake cannot carry an IP address. */
+export function isServerName(text: string): boolean {
+  return /^[\w.-]+$/.test(text) && !isIP(text);
 }
 
 function refuseRemoteHosts({ hosts }: Address): void {

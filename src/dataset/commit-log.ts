@@ -62,6 +62,12 @@ export class CommitLog {
     return this.tail?.number ?? 0;
   }
 
+  /** The number of each owner's last record. */
+  get writers(): LogRecord['neighbours'] {
+    const { tail } = this;
+    return tail ? [...tail.neighbours, { owner: tail.owner, number: tail.number }] : [];
+  }
+
   reopen(): Promise<CommitLog> {
     return CommitLog.open(this.store, this.owner, this.end);
   }
@@ -109,9 +115,8 @@ export class CommitLog {
   }
 
   private next(entry: LogEntry): LogRecord {
-    const { tail, owner } = this;
-    const known = tail ? [...tail.neighbours, { owner: tail.owner, number: tail.number }] : [];
-    const neighbours = known.filter((other) => !sameOwner(other.owner, owner));
+    const { owner } = this;
+    const neighbours = this.writers.filter((other) => !sameOwner(other.owner, owner));
     return { log_version: 1, number: this.end + 1, written_at: new Date().toISOString(), owner, neighbours, ...entry };
   }
 

@@ -81,8 +81,12 @@ export class Dataset {
     await this.log.append(() => ({ kind: 'abort', nonce, attempt, progress, aborted }));
   }
 
-  async setProgress(kind: 'reset' | 'accept' | 'restore', nonce: string, progress: Progress): Promise<void> {
-    const { aborted } = this;
+  async setProgress(
+    kind: 'reset' | 'accept' | 'restore',
+    nonce: string,
+    progress: Progress,
+    aborted = this.aborted,
+  ): Promise<void> {
     await this.log.append(() => ({ kind, nonce, progress, aborted }));
   }
 

@@ -110,6 +110,7 @@ export const registry = {
   STATE_LEASE_KEEPER_UNAVAILABLE: ['environment', 'Allow one more connection to the state database.'],
   STATE_SCHEMA_NEWER: ['refusal', 'Upgrade rivet-ts to the version that wrote this state.'],
   STATE_FOREIGN: ['refusal', 'Move that state away or use another, then run `rivet state restore`.'],
+  STATE_SOURCE_MISMATCH: ['refusal', 'Restore `source.id`, or run `rivet state accept` or `rivet state reset`.'],
   STATE_CURSOR_OWNER_MISMATCH: ['refusal', 'Restore the cursor column, or run `rivet state reset`.'],
   STATE_CURSOR_STREAM_MISMATCH: ['refusal', 'Undo the edit, or run `rivet state accept` or `rivet state reset`.'],
   STATE_CURSOR_DESTINATION_MISMATCH: ['refusal', 'Restore the destination and format, or run `rivet state reset`.'],

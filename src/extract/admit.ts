@@ -7,11 +7,13 @@ import { abandonRemedy } from '../plan/identity.ts';
 import { followsCursor } from '../plan/method.ts';
 import { commandFor } from '../plan/unit.ts';
 import { hasSucceededSince, isUnsuccessful } from '../state/runs.ts';
+import { admitSource } from './admit-source.ts';
 import type { Candidate } from './run.ts';
 
 /** The refusals that need nothing from the source. */
 export async function admit(run: Candidate): Promise<void> {
   const { unit, dataset, resumed } = run;
+  await admitSource(run);
   if (resumed && (await hasSucceededSince(run.state, run.claim.owner, resumed.checkpoint.runId))) {
     throw new RivetError(
       'STATE_CHUNK_RUN_SUPERSEDED',

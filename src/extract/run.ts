@@ -1,6 +1,7 @@
 import type { Claim } from '../dataset/claim.ts';
 import type { Dataset } from '../dataset/dataset.ts';
 import type { Attempt } from '../dataset/names.ts';
+import type { Prefixes } from '../dataset/prefixes.ts';
 import type { Recovered } from '../dataset/recovery.ts';
 import type { Log } from '../log/log.ts';
 import type { ExportUnit } from '../plan/unit.ts';
@@ -57,6 +58,6 @@ export interface Run extends RunContext {
 
 /** As much of a run as its checks look at. `check` has that much with no lease. */
 export interface Candidate extends Pick<Run, 'unit' | 'state' | 'flags' | 'log' | 'recovered' | 'resumed' | 'dataset'> {
-  claim: Pick<Claim, 'owner'>;
+  claim: Prefixes;
   outcome: Pick<Outcome, 'schemaChange'>;
 }

@@ -1,4 +1,4 @@
-import { sourceKey } from '../config/endpoint.ts';
+import { addressKey, sourceKey } from '../config/endpoint.ts';
 import type { Config, ExportSettings } from '../config/settings.ts';
 import type { Target } from '../dataset/prefixes.ts';
 import type { Condition } from '../sources/source.ts';
@@ -54,7 +54,7 @@ export function partitionIn(parent: ExportUnit, value: string): ExportUnit | und
 
 export function targetOf({ name, settings, config, partition, seal }: ExportUnit, now: Date): Target {
   return {
-    owner: { export: name, source: sourceKey(config.source) },
+    owner: { export: name, source: sourceKey(config.source), address: config.source.id && addressKey(config.source) },
     template: settings.destination,
     values: { date: seal?.date ?? now.toISOString().slice(0, 10), export: settings.name, partition },
   };

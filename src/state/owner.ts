@@ -4,6 +4,8 @@ import type { SqlValue } from './database.ts';
 export interface Owner {
   export: string;
   source: string;
+  /** Where a source with an id was at the time. The commit log records it; it is no part of who the owner is. */
+  address?: string;
 }
 
 /** The SQL condition that `ownerValues` fills. */
@@ -15,4 +17,8 @@ export function ownerValues(owner: Owner): SqlValue[] {
 
 export function sameOwner(a: Owner, b: Owner): boolean {
   return a.export === b.export && a.source === b.source;
+}
+
+export function addressOf({ source, address = source }: Owner): string {
+  return address;
 }

@@ -77,6 +77,11 @@ export function saveProgress(owner: Owner, progress: Progress, location: Locatio
   ];
 }
 
+/** What `state accept` leaves under a source key whose progress has gone to another: no position, yet binding. */
+export function isHandedOver({ identity, binding }: Progress): boolean {
+  return identity === null && binding;
+}
+
 /** A cursor as manifests, messages and `state show` print it. */
 export function cursorText(cursor: readonly string[]): string {
   return cursor.length === 1 ? cursor.join() : JSON.stringify(cursor);

@@ -113,10 +113,10 @@ export async function hasSucceededSince(state: StateDatabase, owner: Owner, runI
   return rows.length > 0;
 }
 
-/** Every export of the source that has ever run. */
-export async function exportNames(state: StateDatabase, source: string): Promise<string[]> {
-  const sql = 'SELECT DISTINCT export_name FROM rivet_run WHERE source = ? ORDER BY export_name';
-  return (await state.query<Pick<RunRow, 'export_name'>>([sql, source])).map((row) => row.export_name);
+/** Every export that has ever run: of that source, or of any. */
+export async function exportNames(state: StateDatabase, source: string | undefined): Promise<string[]> {
+  const sql = 'SELECT DISTINCT export_name FROM rivet_run WHERE source = COALESCE(?, source) ORDER BY export_name';
+  return (await state.query<Pick<RunRow, 'export_name'>>([sql, source ?? null])).map((row) => row.export_name);
 }
 
 function fromRow(row: RunRow): Run {

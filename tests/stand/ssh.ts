@@ -1,20 +1,21 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { conda } from './programs.ts';
-import { accepts, createSite, defineServer, freePort } from './server.ts';
+import { conda, debian } from './programs.ts';
+import { accepts, createSite, defineServer, freePort, type Site } from './server.ts';
 
 export interface SshServer {
   readonly port: number;
   readonly user: string;
   /** Private keys. `stranger` may not log in, `locked` needs `PASSPHRASE`, and `confined` may forward nothing. */
   readonly keys: Readonly<Record<'plain' | 'locked' | 'confined' | 'stranger', string>>;
-  /** Each as `type base64`. The server prefers neither. */
+  /** Each as `type base64`. */
   readonly hostKeys: Readonly<Record<'ed25519' | 'rsa', string>>;
   /** Of the Ed25519 host key, by `ssh-keygen -l`. */
   readonly fingerprint: string;
 }
 
 export const PASSPHRASE = 'open-sesame-4711';
+const USER = 'tunnel';
 
 /** OpenSSH's sshd, which reads no file but those made here and runs no command. */
 export const sshd = defineServer<SshServer>('sshd', async (site) => {
@@ -45,17 +46,33 @@ export const sshd = defineServer<SshServer>('sshd', async (site) => {
     'MaxStartups 100',
     'PerSourcePenalties no',
   ];
-  site.start(join(bin, 'sshd'), ['-D', '-e', '-f', site.write('sshd_config', config.join('\n'))]);
+  site.start(
+    join(bin, 'sshd'),
+    ['-D', '-e', '-f', site.write('sshd_config', config.join('\n'))],
+    await ownAccounts(site),
+  );
   await site.until(() => accepts(port));
   const [, fingerprint = ''] = (await site.run(join(bin, 'ssh-keygen'), ['-l', '-f', ed25519])).split(' ');
   return {
     port,
-    user: (await site.run('id', ['-un'])).trim(),
+    user: USER,
     keys: { plain, locked, confined, stranger },
     hostKeys: { ed25519: publicKey(ed25519), rsa: publicKey(rsa) },
     fingerprint,
   };
 });
+
+/** Shows sshd a user list of its own, so that no account of the machine, nor its home, takes part. */
+async function ownAccounts(site: Site): Promise<Record<string, string>> {
+  const { env } = await debian('nss-wrapper', ['libnss-wrapper']);
+  const { uid, gid } = statSync(site.folder);
+  return {
+    ...env,
+    LD_PRELOAD: 'libnss_wrapper.so',
+    NSS_WRAPPER_PASSWD: site.write('passwd', `${USER}:x:${uid}:${gid}::${site.folder}:/bin/false\n`),
+    NSS_WRAPPER_GROUP: site.write('group', `${USER}:x:${gid}:\n`),
+  };
+}
 
 /** Starts an agent that holds the key, and returns its socket. */
 export async function sshAgent(keyFile: string): Promise<string> {

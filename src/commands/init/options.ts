@@ -1,4 +1,5 @@
 import type { WrittenExport } from '../../config/schema/export.ts';
+import type { WrittenSsh } from '../../config/schema/source.ts';
 import type { TlsSettings } from '../../config/settings.ts';
 import type { Log } from '../../log/log.ts';
 
@@ -8,6 +9,9 @@ export interface SurveyOptions {
   source: { url: string } | { variable: string } | { file: string };
   tls?: TlsSettings['mode'];
   tlsCa?: string;
+  tlsServerName?: string;
+  /** The config's `source.ssh` block. */
+  ssh?: Partial<WrittenSsh>;
   /** `name` or `schema.name`. Without it, every table and view of the schema. */
   table?: string;
   schema?: string;

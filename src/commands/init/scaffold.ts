@@ -7,6 +7,7 @@ import type { Engine } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import { exportNames } from './export-names.ts';
 import type { Bucket, InitOptions } from './options.ts';
+import { writtenSsh } from './ssh-settings.ts';
 import type { Survey, Surveyed } from './survey.ts';
 
 /** A config as data. Its text is literal: nothing in it is yet escaped for YAML or for `${NAME}`. */
@@ -59,13 +60,21 @@ export function checkBucket(store: Bucket): void {
   }
 }
 
-function sourceBlock(type: Engine, { source, tls: mode, tlsCa, output }: InitOptions): WrittenSource {
+function sourceBlock(type: Engine, options: InitOptions): WrittenSource {
+  const { source, tls: mode, tlsCa, tlsServerName: server_name, output } = options;
   const url =
     'file' in source
       ? { url_file: fromConfig(source.file, output) }
       : { url_env: 'variable' in source ? source.variable : urlVariable };
-  const tls = mode && { mode, ca_file: tlsCa && fromConfig(tlsCa, output) };
-  return { type, ...url, tls, tuning: { profile: 'balanced', throttle_ms: 0 } };
+  const tls = mode && { mode, ca_file: tlsCa && fromConfig(tlsCa, output), server_name };
+  return { type, ...url, tls, ssh: sshBlock(options), tuning: { profile: 'balanced', throttle_ms: 0 } };
+}
+
+function sshBlock(options: InitOptions): WrittenSource['ssh'] {
+  const ssh = writtenSsh(options);
+  const moved = (path?: string): string | undefined =>
+    !path || path.startsWith('~/') ? path : fromConfig(path, options.output);
+  return ssh && { ...ssh, key_file: moved(ssh.key_file), known_hosts: moved(ssh.known_hosts) };
 }
 
 function destinationBlock(name: string, { store, output }: InitOptions): WrittenDestination {

@@ -2,16 +2,17 @@ import { resolve } from 'node:path';
 import { readAddress, readUrlTemplate } from '../../config/address.ts';
 import { engineNames, engines } from '../../config/engines.ts';
 import type { Engine, SourceSettings, TlsSettings } from '../../config/settings.ts';
-import { resolveTls } from '../../config/tls.ts';
+import { isServerName, resolveTls } from '../../config/tls.ts';
 import { lookupIn, substitute } from '../../config/variables.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import type { SurveyOptions } from './options.ts';
+import { sshSettings } from './ssh-settings.ts';
 
 /** The source that the options name. Whatever can be refused without dialling is refused here. */
 export function sourceSettings(options: SurveyOptions): SourceSettings {
   const connection = connectionOf(options.source);
   const url = connection.kind === 'url' ? connection.url : substitute(readUrlTemplate(connection), lookupIn({}));
-  const settings = { engine: engineOf(url), connection, params: {}, tls: tlsOf(options) };
+  const settings = { engine: engineOf(url), connection, params: {}, tls: tlsOf(options), ssh: sshSettings(options) };
   checkTls(settings);
   checkSchema(settings, options.schema);
   if (engines[settings.engine].fullOnly && (options.mode ?? 'full') !== 'full') {
@@ -36,9 +37,12 @@ function engineOf(url: string): Engine {
   throw new RivetError('CONFIG_SOURCE_URL_INVALID', `The URL names no known engine. Start it with one of: ${schemes}.`);
 }
 
-function tlsOf({ tls: mode, tlsCa }: SurveyOptions): TlsSettings | undefined {
-  if (tlsCa === undefined) return mode && { mode };
-  if (mode === 'verify-ca' || mode === 'verify-full') return { mode, caFile: resolve(tlsCa) };
+function tlsOf({ tls: mode, tlsCa, tlsServerName: serverName }: SurveyOptions): TlsSettings | undefined {
+  if (serverName !== undefined && (!isServerName(serverName) || (mode ?? 'disable') === 'disable')) {
+    throw invalid('--tls-server-name takes a DNS name, and needs a --tls mode that encrypts.');
+  }
+  if (tlsCa === undefined) return mode && { mode, serverName };
+  if (mode === 'verify-ca' || mode === 'verify-full') return { mode, serverName, caFile: resolve(tlsCa) };
   throw invalid('--tls-ca is used only to check a certificate. Add `--tls verify-full` or `--tls verify-ca`.');
 }
 

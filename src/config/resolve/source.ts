@@ -1,4 +1,3 @@
-import { isIP } from 'node:net';
 import { resolve } from 'node:path';
 import { rememberSecret } from '../../errors/redact.ts';
 import { parseAddress } from '../address.ts';
@@ -6,6 +5,7 @@ import { engines } from '../engines.ts';
 import { type Place, writtenKeys } from '../place.ts';
 import { mongoSchema, type WrittenSource } from '../schema/source.ts';
 import type { PasswordCommand, SecretReference, SourceSettings, TlsSettings } from '../settings.ts';
+import { isServerName } from '../tls.ts';
 import { resolveHost } from './host.ts';
 import { resolveSsh } from './ssh.ts';
 
@@ -19,8 +19,12 @@ export function resolveSource(
   directory: string,
   params: Record<string, string>,
 ): SourceSettings {
+  if (source.id !== undefined && !/^[\w.-]{1,100}$/.test(source.id)) {
+    throw place.at('id').error('CONFIG_VALUE_OUT_OF_RANGE', 'Use up to 100 ASCII letters, digits, `_`, `.` and `-`.');
+  }
   return {
     engine: source.type,
+    id: source.id,
     connection: resolveConnection(source, place, directory),
     params,
     tls: resolveTlsBlock(source, place.at('tls'), directory),
@@ -93,7 +97,7 @@ function resolveTlsBlock({ tls, type }: WrittenSource, place: Place, directory: 
   }
   const mode = tls.mode ?? (tls.accept_invalid_certs ? 'require' : waiver ? 'verify-ca' : 'verify-full');
   const serverName = tls.server_name;
-  if (serverName !== undefined && (isIP(serverName) || !/^[\w.-]+$/.test(serverName))) {
+  if (serverName !== undefined && !isServerName(serverName)) {
     throw place.at('server_name').error('CONFIG_VALUE_OUT_OF_RANGE', 'This must be a DNS name, with no port.');
   }
   if (mode === 'disable') place.warnUnused(tls, ['server_name'], 'without TLS');

@@ -35,6 +35,7 @@ export const mongoSchema = block({
 
 export const sourceSchema = block({
   type: required(z.enum(engineNames), 'The database engine. MariaDB is `mysql`.'),
+  id: optional(name, 'A name for this database. Progress then belongs to it, and survives a new address.'),
   url: optional(name, 'The connection URL.'),
   url_env: optional(name, 'The environment variable that holds the URL.'),
   url_file: optional(name, 'The file that holds the URL.'),

@@ -4,7 +4,8 @@ import { rememberSecret } from '../../errors/redact.ts';
 import { RivetError, type TransientCause } from '../../errors/rivet-error.ts';
 import { interrupted } from '../sql/errors.ts';
 
-const maxOutputBytes = 64 * 1024;
+/** Room for any cloud's token, and within what the redactor's patterns can hold. */
+const maxOutputBytes = 10 * 1024;
 /** EX_TEMPFAIL of sysexits.h. */
 const temporaryFailure = 75;
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { expectDelivered, upTo } from '../../harness/delivered.ts';
-import { CLI, type Project } from '../../harness/project.ts';
+import { CLI, Project } from '../../harness/project.ts';
 import { TcpProxy } from '../../harness/proxy.ts';
 import { certificates } from '../../stand/certificates.ts';
 import { command } from '../../stand/command.ts';
@@ -175,6 +175,45 @@ test("a host beyond the bastion's loopback needs a tls block, and nothing is dia
   const { stderr } = await tunnelled({ port: proxy.port }, { url: 'postgres://app@db.invalid/shop' }).run();
   expect(stderr).toContain('RIVET_CONFIG_TLS_REQUIRED');
   expect(proxy.connections).toBe(0);
+});
+
+test('init connects with the SSH flags, and writes a config that runs', async () => {
+  const project = new Project();
+  const env = { URL: database.url };
+  project.write('key', readFileSync(server.keys.plain));
+  project.write('conf/hosts', `[127.0.0.1]:${server.port} ${server.hostKeys.ed25519}`);
+  const init = (...flags: string[]) =>
+    project.rivet(['init', '--source-env', 'URL', '-o', 'conf/rivet.yaml', '--ssh-host', '127.0.0.1', ...flags], {
+      env,
+    });
+  const login = ['--ssh-port', `${server.port}`, '--ssh-user', server.user, '--ssh-key-file', 'key'];
+  const tls = ['--tls', 'verify-full', '--tls-ca', (await certificates()).caFile, '--tls-server-name', 'localhost'];
+  expect((await init('--ssh-port', 'x')).stderr).toContain('Give a valid --ssh-port and --ssh-user.');
+  expect((await init(...login, '--ssh-agent')).stderr).toContain('RIVET_CONFIG_SSH_INVALID');
+  expect((await init(...login)).stderr).toContain('RIVET_SOURCE_SSH_HOST_KEY_REFUSED');
+  expect(await init(...login, ...tls, '--ssh-known-hosts', 'conf/hosts')).toMatchObject({ code: 0 });
+  expect(project.read('conf/rivet.yaml')).toContain('key_file: ../key');
+  expect(await project.rivet(['run', '-c', 'conf/rivet.yaml'], { env })).toMatchObject({ code: 0 });
+  await expectDelivered(project.path('conf/output/items'), upTo(rows));
+});
+
+test('doctor names the hop that fails', async () => {
+  const { code, stdout, stderr } = await tunnelled({ key_file: server.keys.stranger }).rivet([
+    'doctor',
+    '-c',
+    'rivet.yaml',
+  ]);
+  expect(stdout + stderr).toContain(`Cannot log in to the SSH host 127.0.0.1:${server.port}`);
+  expect(code).toBe(1);
+});
+
+test('H-083: the same address behind two bastions is two sources', async () => {
+  const project = tunnelled({}, {}, { mode: 'incremental', cursor_column: 'id' });
+  const { port } = await TcpProxy.to(server.port);
+  await project.runOk();
+  project.configure(project.read('rivet.yaml').replace(`port: ${server.port}`, `port: ${port}`));
+  expect((await project.runOk()).stderr).toContain(`none under postgres+ssh://127.0.0.1:${port}/127.0.0.1:`);
+  expect(project.manifest().row_count).toBe(rows);
 });
 
 test('only a run with `ssh` loads ssh2', async () => {

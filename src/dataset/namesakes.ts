@@ -1,0 +1,66 @@
+// An export's name may have progress under several source keys: those of other databases, or an earlier key of the
+// same one. Only the address that a key last stood for can tell the two apart.
+import { isIdKey } from '../config/endpoint.ts';
+import { readCheckpoint } from '../state/checkpoints.ts';
+import { addressOf, type Owner, sameOwner } from '../state/owner.ts';
+import { isHandedOver, type Progress, readProgress } from '../state/progress.ts';
+import { sourcesWithProgress } from '../state/source-keys.ts';
+import type { LogRecord } from './commit-log.ts';
+import type { Prefixes } from './prefixes.ts';
+
+/** The same export name under another source key, with a cursor or an unfinished run. */
+export interface Namesake {
+  owner: Owner;
+  hasCursor: boolean;
+  sharesDestination: boolean;
+}
+
+/** Whether the export has no past under its present key. Call it after recovery, which opens the prefixes. */
+export function isNewcomer(prefixes: Prefixes, progress: Progress | null): boolean {
+  return progress ? isHandedOver(progress) : !prefixes.datasets.some(({ log }) => log.latest);
+}
+
+export async function namesakesOf(prefixes: Prefixes): Promise<Namesake[]> {
+  const { owner: own, location, context } = prefixes;
+  const records = await latestRecords(prefixes);
+  const sources = new Set([...records.keys(), ...(await sourcesWithProgress(context.state, own.export))]);
+  sources.delete(own.source);
+  const namesakes: Namesake[] = [];
+  for (const source of sources) {
+    const record = records.get(source);
+    const owner = record?.owner ?? { export: own.export, source };
+    const stored = await readProgress(context.state, owner);
+    const logged = record?.progress;
+    const progress = logged && logged.sequence >= (stored?.progress.sequence ?? 0) ? logged : stored?.progress;
+    const hasCursor = Boolean(progress?.identity && progress.binding);
+    const unfinished =
+      record?.kind === 'open' || (await readCheckpoint(context.state, owner))?.status === 'in_progress';
+    const sharesDestination = record !== undefined || stored?.location.template === location.template;
+    if (hasCursor || unfinished) namesakes.push({ owner, hasCursor, sharesDestination });
+  }
+  return namesakes;
+}
+
+/**
+ * The namesakes that are likely to be `own` itself: those at its address or else, when it has an id, those that had
+ * none and wrote to its destination, as the endpoint may have moved too. Two ids at two addresses are two sources.
+ */
+export function likelyPredecessors(own: Owner, namesakes: readonly Namesake[]): Namesake[] {
+  const atSameAddress = namesakes.filter(({ owner }) => addressOf(owner) === addressOf(own));
+  if (atSameAddress.length > 0 || own.address === undefined) return atSameAddress;
+  return namesakes.filter(
+    ({ owner, hasCursor, sharesDestination }) => hasCursor && sharesDestination && !isIdKey(owner.source),
+  );
+}
+
+/** By source key. Prefixes are opened newest first. */
+async function latestRecords({ owner: own, datasets }: Prefixes): Promise<Map<string, LogRecord>> {
+  const records = new Map<string, LogRecord>();
+  for (const { log } of datasets) {
+    for (const { owner, number } of log.writers) {
+      if (owner.export !== own.export || sameOwner(owner, own) || records.has(owner.source)) continue;
+      records.set(owner.source, await log.read(number));
+    }
+  }
+  return records;
+}
