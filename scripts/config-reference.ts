@@ -7,7 +7,7 @@ const code = (value: unknown): string => `\`${String(value)}\``;
 /** Every config key as Markdown, one table per block. */
 export function configReference(): string {
   return [
-    'Bold keys are required. [The config guide](../config.md) explains connections, substitution, paths and tuning.',
+    'Bold keys are required. The guides explain [connections](../connecting.md), and [substitution, paths and tuning](../config.md).',
     ...blockSections('', configJsonSchema(), new Map()),
     '## Types for `columns`',
     'The names on one line mean the same type. Case is ignored.',

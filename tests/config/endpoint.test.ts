@@ -152,6 +152,7 @@ test.each<[SourceSettings, string]>([
   [source('postgresql://c@DB.example.com:5432/shop?sslmode=require'), 'postgres://db.example.com:5432/shop'],
   [source('postgres://localhost/a?host=db.example.com&dbname=shop'), 'postgres://db.example.com:5432/shop'],
   [source('postgres:///shop?host=/run/PG'), 'postgres://%2Frun%2FPG:5432/shop'],
+  [source('postgres://localhost/shop', { id: 'shop' }), 'id:shop'],
   [source('mongodb://b,a/Shop'), 'mongo://a:27017,b:27017/Shop'],
   [fields({ variable: 'RIVET_TEST_UNSET' }), 'postgres://[::1]:5432/shop'],
 ])('H-087: the source key has one fixed form, and needs no password or tls block (%#)', (settings, key) => {

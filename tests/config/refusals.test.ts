@@ -18,13 +18,21 @@ const mongo = (keys: Block, block?: Block): Changes => ({
   source: { type: 'mongo', url: 'mongodb://localhost/shop', mongo: block },
   export: keys,
 });
+const ssh = (keys: Block): Changes => inSource({ ssh: { host: 'gate', user: 'u', agent: true, ...keys } });
 const query = { table: undefined, query: 'SELECT 1' };
 const stdout = { type: 'stdout' };
 const entry = { name: 'a', table: 'a', format: 'csv', destination: stdout };
 
 /** For each code: what the message must hold, starting with the end of the key's path, and the config. */
 const refusals: Partial<Record<ErrorName, [message: string, config: Changes][]>> = {
+  CONFIG_SSH_INVALID: [
+    ['ssh: Give exactly one of', ssh({ key_file: 'k' })],
+    ['ssh: Give exactly one of', ssh({ agent: false })],
+    ['fingerprint: Write it as', ssh({ fingerprint: 'MD5:00' })],
+    ['fingerprint: This cannot go with', ssh({ fingerprint: 'x', known_hosts: 'k' })],
+  ],
   CONFIG_YAML_INVALID: [
+    ['password_command: This must be a list', inSource({ password_command: 'aws rds' })],
     ['sorce: Unknown key. Did you mean `source`?', { top: { source: undefined, sorce: {} } }],
     ['fromat: Unknown key. Did you mean `format`?', inExport({ format: undefined, fromat: 'csv' })],
     ['Table: Unknown key. Did you mean `table`?', inExport({ Table: null })],
@@ -93,6 +101,9 @@ const refusals: Partial<Record<ErrorName, [message: string, config: Changes][]>>
     ["bucket: Write the bucket's name alone", bucket('s3', { bucket: 's3://b' })],
   ],
   CONFIG_SOURCE_CONNECTION_INVALID: [
+    ['ssh.host: This must be one host name', ssh({ host: 'me@gate' })],
+    ['password_command: This cannot go with `password_env`', fields({ password_env: 'P', password_command: ['x'] })],
+    ['password_command: The first item', inSource({ password_command: [''] })],
     ['source: There is no connection', inSource({ url: undefined })],
     ['url_env: This cannot go with `url`', inSource({ url_env: 'URL' })],
     ['password_env: This cannot go with `url`', inSource({ password_env: 'PW' })],
@@ -156,6 +167,8 @@ const refusals: Partial<Record<ErrorName, [message: string, config: Changes][]>>
   CONFIG_CHUNK_COUNT_INVALID: [['chunk_count: This must be at least 1', chunked({ chunk_count: 0 })]],
   CONFIG_CHUNK_BY_DAYS_INVALID: [['chunk_by_days: This must be at least 1', chunked({ chunk_by_days: 0 })]],
   CONFIG_VALUE_OUT_OF_RANGE: [
+    ['id: Use up to 100', inSource({ id: 'postgres://localhost:5432/shop' })],
+    ['server_name: This must be a DNS name', inSource({ tls: { server_name: '10.0.0.1' } })],
     ['parallel: This must be at least 1', inExport({ parallel: 0 })],
     ['chunk_size: This must be at least 1', chunked({ chunk_size: -1 })],
     ['chunk_size: This must be at most', chunked({ chunk_size: '9007199254740993' })],

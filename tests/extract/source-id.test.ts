@@ -50,11 +50,12 @@ describe.for(['kept', 'lost'])('with the state %s', (state) => {
 test('an id that comes with a new endpoint is accepted for all exports and partitions at once', async () => {
   const destination = { type: 'local', path: 'out/{date}/{partition}' };
   const scene = await Scene.of();
-  scene.replace({ ...incremental, partition_by: 'at', destination }, { ...incremental, name: 'other' });
-  await scene.runOk();
+  const both = (): Scene =>
+    scene.replace({ ...incremental, partition_by: 'at', destination }, { ...incremental, name: 'other' });
+  await both().runOk();
   await scene.insert(31);
-  const { code, stderr } = await named(await moved(scene), 'shop').run(['-e', 'other']);
-  expect([code, stderr]).toEqual([5, expect.stringContaining('RIVET_STATE_SOURCE_MISMATCH')]);
+  named(await moved(scene), 'shop');
+  expectError(await both().run(['-e', 'other']), 5, 'STATE_SOURCE_MISMATCH');
   expect((await scene.state('accept')).code).toBe(0);
   await scene.delivers(upTo(31));
   expect(await scene.ids('out-other')).toEqual(upTo(31));

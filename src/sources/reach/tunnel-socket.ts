@@ -58,9 +58,12 @@ export class TunnelSocket extends Duplex {
     // ssh2 frees a channel only once it has been read to its end.
     this.#channel?.removeAllListeners('data').resume().close();
     this.#release?.();
-    done(error);
-    // It never calls back for a write to a closed channel.
-    this.#written(error);
+    // As with a real socket, `close` comes later, so that TLS can first say why it hung up.
+    setImmediate(() => {
+      done(error);
+      // ssh2 never calls back for a write to a closed channel.
+      this.#written(error);
+    });
   }
 
   async #open(liveBastion: () => Bastion, peer: Peer): Promise<void> {

@@ -2,6 +2,9 @@ import { expectDelivered, upTo } from '../../harness/delivered.ts';
 import { type Outcome, Project, type RunOptions } from '../../harness/project.ts';
 import { type PostgresDatabase, postgresDatabase } from '../../stand/postgres.ts';
 
+/** Slow enough over 5,000 rows that every worker is connected before the end. */
+export const slowly = { batch_size: 100, throttle_ms: 150 };
+
 /** A project that exports the table `items` of the source, and retries at once. */
 export function exporting(source: object, settings: object = {}): Project {
   return new Project({

@@ -4,14 +4,14 @@ import type { Project } from '../../harness/project.ts';
 import { mongoDatabase } from '../../stand/mongo.ts';
 import { mysqlDatabase } from '../../stand/mysql.ts';
 import { type PostgresDatabase, SCRAM_ROLE } from '../../stand/postgres.ts';
-import { expectExport, exporting, postgresItems } from './exporting.ts';
+import { expectExport, exporting, postgresItems, slowly } from './exporting.ts';
 
 const { password } = SCRAM_ROLE;
 const expired = 'expired-t0ken-value';
 let database: PostgresDatabase;
 
 beforeAll(async () => {
-  database = await postgresItems(100);
+  database = await postgresItems(5000);
 });
 
 const readerUrl = (): string => database.url.replace('postgres@', `${SCRAM_ROLE.user}@`);
@@ -52,8 +52,12 @@ test.each(Object.entries(logins))('%s: an expired password is replaced, and neit
 test('each connection asks afresh, and the arguments meet no shell', async () => {
   const literal = '$(id); `id` *';
   const command = ['sh', '-c', 'echo "$0" >> calls; printf "%s\\r\\n" "$FRESH"', literal];
-  const project = issuing(command, {}, { mode: 'chunked', chunk_column: 'id', chunk_size: 10, parallel: 2 });
-  await expectExport(project, 100, { env: { FRESH: password } });
+  const project = issuing(
+    command,
+    {},
+    { mode: 'chunked', chunk_column: 'id', chunk_size: 500, parallel: 2, tuning: slowly },
+  );
+  await expectExport(project, 5000, { env: { FRESH: password } });
   const calls = project.read('calls').trimEnd().split('\n');
   expect(calls.length).toBeGreaterThan(1);
   expect(new Set(calls)).toEqual(new Set([literal]));

@@ -11,7 +11,7 @@ import { mysqlDatabase } from '../../stand/mysql.ts';
 import { type PostgresDatabase, postgres } from '../../stand/postgres.ts';
 import { freePort } from '../../stand/server.ts';
 import { PASSPHRASE, publicKey, type SshServer, sshAgent, sshd, sshPrograms } from '../../stand/ssh.ts';
-import { expectExport, exporting, postgresItems } from './exporting.ts';
+import { expectExport, exporting, postgresItems, slowly } from './exporting.ts';
 
 const rows = 5000;
 let server: SshServer;
@@ -88,9 +88,9 @@ test('a parallel export under verify-full takes one SSH connection a thread', as
   const proxy = await TcpProxy.to(server.port);
   const source = { url: database.url.replace('127.0.0.1', 'localhost'), tls: await verifyFull() };
   const chunked = { mode: 'chunked', chunk_column: 'id', chunk_size: 500, parallel: 3 };
-  await expectExport(tunnelled({ port: proxy.port }, source, chunked), rows);
-  expect(proxy.connections).toBeGreaterThan(1);
-  expect(proxy.connections).toBeLessThanOrEqual(4);
+  const { stderr } = await expectExport(tunnelled({ port: proxy.port }, source, { ...chunked, tuning: slowly }), rows);
+  expect(stderr).not.toContain('without worker');
+  expect([proxy.connections, proxy.mostAtOnce]).toEqual([3, 3]);
 });
 
 test("a Unix socket is the bastion's", async () => {
