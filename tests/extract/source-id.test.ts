@@ -51,7 +51,10 @@ test('an id that comes with a new endpoint is accepted for all exports and parti
   const destination = { type: 'local', path: 'out/{date}/{partition}' };
   const scene = await Scene.of();
   const both = (): Scene =>
-    scene.replace({ ...incremental, partition_by: 'at', destination }, { ...incremental, name: 'other' });
+    scene.replace(
+      { ...incremental, partition_by: 'at', partition_granularity: 'year', destination },
+      { ...incremental, name: 'other' },
+    );
   await both().runOk();
   await scene.insert(31);
   named(await moved(scene), 'shop');
