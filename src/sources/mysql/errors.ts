@@ -67,6 +67,12 @@ export function isLoginRefusal(cause: unknown): boolean {
 
 /** For what mysql2 raises during the login. */
 export function connectError(server: string, cause: unknown): RivetError {
+  if (systemCode(cause) === 'MYSQL_CLEAR_PASSWORD_NOT_ENABLED') {
+    const message =
+      `MySQL at ${server} asks for the password in clear text, which is sent only to a server whose certificate ` +
+      'has been checked. Set `tls.mode` to `verify-full` or `verify-ca`.';
+    return new RivetError('SOURCE_CONNECT_FAILED', message, { cause });
+  }
   const errno = cause instanceof Error && 'errno' in cause ? Number(cause.errno) : 0;
   // mysql2 overwrites the code of a reset in the TLS handshake, and leaves only the system's negative number.
   const hungUp = systemCode(cause) === 'PROTOCOL_CONNECTION_LOST' || errno < 0;
