@@ -117,7 +117,8 @@ export class YamlDocument {
     for (const pair of map.items) {
       const line = this.#lineOf(pair.key);
       const key = isScalar(pair.key) ? pair.key.source : undefined;
-      if (key === undefined || key === '__proto__' || key.includes('${')) {
+      // A key is never substituted. Only a name in SQL's quotes may look as if it were.
+      if (key === undefined || key === '__proto__' || key.replace(/"[^"]*"/g, '').includes('${')) {
         throw this.#invalid(line, path, `A key must be a plain name. ${quoteHint}`);
       }
       const earlier = entries.get(key);

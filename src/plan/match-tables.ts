@@ -43,7 +43,7 @@ function wantedBy(pattern: TablePattern, listed: readonly ListedTable[], { overr
   const fitting = listed.filter(
     (table) => fits(pattern, table) && (table.kind === 'table' || overrides.some((override) => fits(override, table))),
   );
-  if (fitting.length === 0) pattern.place.warn('No table fits this glob.');
+  if (fitting.length === 0) pattern.place.warn('No table fits this glob. A view is selected only by its name.');
   return fitting;
 }
 

@@ -3,8 +3,7 @@ import type { Engine, SourceSettings, TlsSettings } from '../../config/settings.
 import { version } from '../../version.ts';
 import { type Candidate, type CursorReason, cursorCandidates, fallbackFor, rangeCandidates } from './candidates.ts';
 import type { SurveyOptions } from './options.ts';
-import { notesOn } from './scaffold.ts';
-import type { Survey, Surveyed } from './survey.ts';
+import { notesOn, type Survey, type Surveyed } from './survey.ts';
 
 interface DiscoveredColumn {
   column: string;

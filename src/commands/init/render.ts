@@ -1,22 +1,25 @@
-import { Document, isMap, isScalar, isSeq, visit } from 'yaml';
+import { Document, isMap, isScalar, visit } from 'yaml';
 import { escapeVariables } from '../../config/variables.ts';
 import type { Scaffold } from './scaffold.ts';
 
 /** Beside the config. */
 export const schemaFile = 'rivet.schema.json';
 
+const mostOnOneLine = 5;
 const unprintable = /[\p{Cc}\p{Zl}\p{Zp}]/gu;
 
 /** The YAML text of a config that loads to exactly the scaffold's values. */
-export function render({ source, exports, comments }: Scaffold): string {
-  const entries = exports.map(({ keys }) => keys);
+export function render({ config, notes, comments }: Scaffold): string {
   // Older parsers read `yes` and `no` as booleans, so those are quoted too.
-  const document = new Document({ source, exports: entries }, { compat: 'yaml-1.1', aliasDuplicateObjects: false });
+  const document = new Document(config, { compat: 'yaml-1.1', aliasDuplicateObjects: false });
   visit(document, {
-    Scalar(_, node) {
+    Seq(_, node) {
+      node.flow = node.items.length <= mostOnOneLine && node.items.every(isScalar);
+    },
+    Scalar(role, node) {
       if (typeof node.value !== 'string') return;
       if (node.value.search(unprintable) >= 0) node.type = 'QUOTE_DOUBLE';
-      node.value = escapeVariables(node.value);
+      if (role !== 'key') node.value = escapeVariables(node.value);
     },
   });
 
@@ -24,11 +27,9 @@ export function render({ source, exports, comments }: Scaffold): string {
   document.comment = comment(comments) || null;
   const throttle = document.getIn(['source', 'tuning', 'throttle_ms'], true);
   if (isScalar(throttle)) throttle.comment = comment(['no rest between fetches; raise it to spare a busy server']);
-  for (const [at, entry] of exports.entries()) {
-    const node = document.getIn(['exports', at]);
-    if (isMap(node)) Object.assign(node, { commentBefore: comment(entry.comments), spaceBefore: at > 0 });
-    const key = document.getIn(['exports', at, 'chunk_by_key']);
-    if (isSeq(key)) key.flow = true;
+  for (const [path, lines] of notes) {
+    const node = document.getIn(path);
+    if (isMap(node)) node.commentBefore = comment(lines);
   }
   return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true, flowCollectionPadding: false });
 }

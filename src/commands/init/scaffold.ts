@@ -5,15 +5,21 @@ import type { WrittenExport } from '../../config/schema/export.ts';
 import type { WrittenSource } from '../../config/schema/source.ts';
 import type { Engine } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
-import { exportNames } from './export-names.ts';
+import { labelOf } from '../../plan/table-label.ts';
 import type { Bucket, InitOptions } from './options.ts';
+import { groupName, shortForm } from './short-form.ts';
 import { writtenSsh } from './ssh-settings.ts';
-import type { Survey, Surveyed } from './survey.ts';
+import { notesOn, type Survey } from './survey.ts';
+
+/** Comments, and the block at whose top they stand. */
+type Note = [path: (string | number)[], lines: string[]];
 
 /** A config as data. Its text is literal: nothing in it is yet escaped for YAML or for `${NAME}`. */
 export interface Scaffold {
-  source: WrittenSource;
-  exports: { keys: Partial<WrittenExport>; comments: string[] }[];
+  config: { source: WrittenSource; defaults?: Partial<WrittenExport>; exports: object[] };
+  /** Of the exports that it gives today. */
+  names: string[];
+  notes: Note[];
   /** On the tables that have no export. */
   comments: string[];
 }
@@ -21,27 +27,28 @@ export interface Scaffold {
 /** Holds a URL that was given directly. */
 export const urlVariable = 'DATABASE_URL';
 
-export function scaffold(engine: Engine, { tables, skipped }: Survey, options: InitOptions): Scaffold {
-  const names = exportNames(tables.map(({ table }) => table.name));
+export function scaffold(engine: Engine, survey: Survey, options: InitOptions): Scaffold {
+  const source = sourceBlock(engine, options);
+  const comments = survey.skipped.map(({ table, reason }) => `${table.reference} is left out. ${reason}`);
+  const output = (name: string): Partial<WrittenExport> => ({
+    format: 'parquet',
+    destination: destinationBlock(name, options),
+  });
+  const entry = ['exports', 0];
+  if (options.table !== undefined) {
+    const [only] = survey.tables;
+    const name = labelOf(only.table.name);
+    const exports = [{ name, table: only.table.reference, ...only.keys, ...output(name) }];
+    return { config: { source, exports }, names: [name], notes: [[entry, notesOn(only)]], comments };
+  }
+  const group = shortForm(engine, survey, options);
+  const notes = group.overrideComments.map(([table, lines]): Note => [[...entry, 'overrides', table], lines]);
   return {
-    source: sourceBlock(engine, options),
-    exports: tables.map((surveyed, at) => {
-      const { table, query, keys } = surveyed;
-      const name = names[at] ?? table.name;
-      const reads = query === undefined ? { table: table.reference } : { query };
-      const destination = destinationBlock(name, options);
-      return { keys: { name, ...reads, ...keys, format: 'parquet', destination }, comments: notesOn(surveyed) };
-    }),
-    comments: skipped.map(({ table, reason }) => `${table.reference} is left out. ${reason}`),
+    config: { source, defaults: output('{table}'), exports: [group.keys] },
+    names: survey.tables.map(({ table }) => labelOf(table.name, groupName)),
+    notes: [[entry, group.comments], ...notes],
+    comments,
   };
-}
-
-/** Why the table is read as it is, and whose rows it holds. */
-export function notesOn({ table, query, covers, reasons }: Surveyed): string[] {
-  if (query !== undefined)
-    return [...reasons, "Without its children's rows: those in this config have their own exports."];
-  if (table.ownRowsQuery !== undefined) return [...reasons, 'Holds the rows of the tables that inherit from it.'];
-  return covers.length > 0 ? [...reasons, 'Holds the rows of its partitions.'] : reasons;
 }
 
 /** Refuses what would give a config that cannot load. No value is repeated, as one may be a misplaced secret. */

@@ -7,7 +7,7 @@ import { RivetError } from '../../errors/rivet-error.ts';
 import { Connection } from '../../extract/connection.ts';
 import type { Log } from '../../log/log.ts';
 import { type Selected, withoutOverlap } from '../../plan/table-families.ts';
-import type { Shape, Source } from '../../sources/source.ts';
+import type { ListedTable, Shape, Source } from '../../sources/source.ts';
 import { asLoaded } from './as-loaded.ts';
 import { type Choice, choose, type Facts } from './choose.ts';
 import { findTable } from './find-table.ts';
@@ -21,6 +21,8 @@ export interface Surveyed extends Selected, Facts, Choice {
 export interface Survey {
   tables: [Surveyed, ...Surveyed[]];
   skipped: Skipped[];
+  /** The whole schema. */
+  listed: ListedTable[];
 }
 
 /** The failures that concern one table, such as a broken view, and not the connection. */
@@ -38,7 +40,7 @@ export async function survey(settings: SourceSettings, options: SurveyOptions): 
   const { tuning } = asLoaded(settings.engine, { table: 'any' });
   const connection = new Connection({ settings, tuning, log, signal });
   try {
-    const { selected, skipped } = await connection.use((source) => select(source, settings.engine, options));
+    const { selected, skipped, listed } = await connection.use((source) => select(source, settings.engine, options));
     const tables: Surveyed[] = [];
     for (const one of selected) {
       try {
@@ -48,7 +50,7 @@ export async function survey(settings: SourceSettings, options: SurveyOptions): 
         skipped.push({ table: one.table, reason: redact(thrown.message) });
       }
     }
-    return conclude(tables, skipped, options, log);
+    return { tables: conclude(tables, skipped, options, log), skipped, listed };
   } catch (thrown) {
     throw signal.aborted ? new RivetError('RUN_INTERRUPTED', 'Interrupted, with nothing written. Run again.') : thrown;
   } finally {
@@ -56,14 +58,25 @@ export async function survey(settings: SourceSettings, options: SurveyOptions): 
   }
 }
 
+/** Why the table is read as it is, and whose rows it holds. */
+export function notesOn({ table, query, covers, reasons }: Surveyed): string[] {
+  if (query !== undefined)
+    return [...reasons, "Without its children's rows: those that are selected have their own exports."];
+  if (table.ownRowsQuery !== undefined) return [...reasons, 'Holds the rows of the tables that inherit from it.'];
+  return covers.length > 0 ? [...reasons, 'Holds the rows of its partitions.'] : reasons;
+}
+
 async function select(
   source: Source,
   engine: Engine,
   options: SurveyOptions,
-): Promise<{ selected: Selected[]; skipped: Skipped[] }> {
-  if (options.table === undefined) return selectTables(await source.listTables(options.schema), options);
+): Promise<{ selected: Selected[]; skipped: Skipped[]; listed: ListedTable[] }> {
+  if (options.table === undefined) {
+    const listed = await source.listTables(options.schema);
+    return { ...selectTables(listed, options), listed };
+  }
   const { table, listed } = await findTable(source, engine, options.table, options.schema);
-  return { selected: withoutOverlap([table], listed), skipped: [] };
+  return { selected: withoutOverlap([table], listed), skipped: [], listed };
 }
 
 async function examine(source: Source, engine: Engine, one: Selected, { mode }: SurveyOptions): Promise<Surveyed> {
@@ -93,7 +106,7 @@ function isFaultOfOneTable(thrown: unknown): thrown is RivetError {
 }
 
 /** Says where the result differs from what was asked for, and refuses one that has nothing of it. */
-function conclude(tables: Surveyed[], skipped: Skipped[], options: SurveyOptions, log: Log): Survey {
+function conclude(tables: Surveyed[], skipped: Skipped[], options: SurveyOptions, log: Log): Survey['tables'] {
   const { mode, exclude = [] } = options;
   for (const { table, reason } of skipped) log('warn', `${table.reference} is left out. ${reason}`);
   const [first, ...others] = tables;
@@ -109,7 +122,7 @@ function conclude(tables: Surveyed[], skipped: Skipped[], options: SurveyOptions
     const excluded = covers.find(({ name }) => isExcluded(name));
     if (excluded) log('warn', `${excluded.reference} is excluded, but its rows are among those of ${table.reference}.`);
   }
-  return { tables: [first, ...others], skipped };
+  return [first, ...others];
 }
 
 function noTables({ schema, include = [], exclude = [] }: SurveyOptions): RivetError {

@@ -30,7 +30,7 @@ export async function writeConfig(options: InitOptions): Promise<NewConfig> {
     await createFile(output, text);
     await offerSchema(join(dirname(output), schemaFile), options);
   }
-  return { text, exports: config.exports.flatMap(({ keys }) => keys.name ?? []), nextSteps: nextSteps(options) };
+  return { text, exports: config.names, nextSteps: nextSteps(options) };
 }
 
 export async function writeDiscovery(options: SurveyOptions): Promise<Discovery> {

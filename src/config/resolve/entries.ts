@@ -9,6 +9,7 @@ import { fits, parsePattern } from '../table-pattern.ts';
 import { escapeVariables } from '../variables.ts';
 import type { Written, YamlDocument } from '../yaml-document.ts';
 import { type ExportContext, resolveExport } from './export.ts';
+import { quotedName } from './relation.ts';
 
 interface Context extends ExportContext {
   document: YamlDocument;
@@ -61,7 +62,7 @@ function resolveGroup(
     entry[key]?.map((text, at) => parsePattern(text, engine, place.at(key, at))),
   );
   const origin = { index, group: entry.name };
-  const template = resolveLayered(withTable(keys, '"*"'), origin, context);
+  const template = resolveLayered(withTable(keys, quotedName('*')), origin, context);
   if (!hasPlaceholder(template.destination, 'table') && !hasPlaceholder(template.destination, 'export')) {
     const message = `Each table of '${entry.name}' needs a folder of its own. Put {table} in the path or prefix.`;
     throw context.root.at(...pathInFile(keys, ['destination'])).error('CONFIG_PREFIX_SHARED', message);
@@ -72,7 +73,7 @@ function resolveGroup(
       const message = 'An override names one table. Give the tables that fit a glob an export of their own.';
       throw pattern.place.error('CONFIG_EXPORT_SOURCE_INVALID', message);
     }
-    const own = resolveLayered(withTable(overridden, `"${pattern.name.replaceAll('"', '""')}"`), origin, context);
+    const own = resolveLayered(withTable(overridden, quotedName(pattern.name)), origin, context);
     return { ...pattern, keys: overridden, template: own };
   });
   const exportOf = (member: GroupMember): ConfiguredExport => {

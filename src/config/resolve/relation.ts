@@ -53,6 +53,10 @@ function table(text: string, place: Place): Relation {
   return { kind: 'table', schema: schema === undefined ? undefined : unquote(schema), table: unquote(name) };
 }
 
+export function quotedName(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
 export function unquote(part: string): NamePart {
   if (!/^["`[]/.test(part)) return { name: part, quoted: false };
   const quote = part.slice(-1);

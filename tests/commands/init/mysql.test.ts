@@ -20,7 +20,7 @@ describe.each(SERVERS)('$name', ({ name: flavour, server }) => {
        INSERT INTO t VALUES (1, 18446744073709551615, 1.5, 'a', 'a', 257, 2020, '{}', POINT(1, 2), '01:02:03')`,
     );
     const project = await Scaffolded.from(database, '--table', 't', '--mode', 'incremental');
-    expect(project.exports.t?.settle).toBe(flavour === 'MariaDB' ? undefined : 'auto');
+    expect(project.entry.settle).toBe(flavour === 'MariaDB' ? undefined : 'auto');
     await project.export();
     expect(await project.delivered('big')).toEqual(['18446744073709551615']);
   });
@@ -61,7 +61,7 @@ test('H-123 a large table is paged by its whole composite key, across its partit
      INSERT INTO t SELECT n % 7, n FROM ${series(130_000)}; ANALYZE TABLE t`,
   );
   const project = await Scaffolded.from(database);
-  expect(project.exports.t).toMatchObject({ mode: 'chunked', chunk_by_key: ['part', 'id'] });
+  expect(project.entry.overrides?.t).toMatchObject({ mode: 'chunked', chunk_by_key: ['part', 'id'] });
   await project.export();
   expect(await project.counts()).toEqual({ t: [130_000, 130_000] });
 });

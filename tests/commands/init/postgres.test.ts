@@ -9,11 +9,11 @@ describe('what init writes runs unedited', () => {
     await project.vet();
     expect((await project.export()).stderr).not.toContain('WARN');
     expect(await project.delivered()).toEqual(upTo(SQL_NAMES.length));
-    expect(new Set(Object.keys(project.exports).map((name) => name.toLowerCase())).size).toBe(SQL_NAMES.length);
-    expect(project.exports).toMatchObject({
-      yes: { chunk_by_key: 'yes', destination: { path: './output/yes/', layout: 'lake' } },
-      orders: { table: 'public.orders' },
-      a_b: { table: 'public.a_b' },
+    expect(new Set(project.folders.map((name) => name.toLowerCase())).size).toBe(SQL_NAMES.length);
+    expect(project.folders).toEqual(expect.arrayContaining(['yes', 'orders', 'a_b']));
+    expect(project.entry.overrides).toMatchObject({
+      yes: { chunk_by_key: 'yes' },
+      '"${x}"': { chunk_by_key: '$${}{x}' },
     });
   });
 
@@ -27,7 +27,7 @@ describe('what init writes runs unedited', () => {
     const project = await Scaffolded.from(database, '--table', 't');
     await project.export();
     expect(await project.delivered('free')).toEqual(['123456789012345678901234567890.0123456789012345678901']);
-    expect(Object.keys(project.exports.t ?? {})).toEqual(['name', 'table', 'mode', 'format', 'destination']);
+    expect(Object.keys(project.entry)).toEqual(['name', 'table', 'mode', 'format', 'destination']);
   });
 
   test('H-123 on large tables, however they are keyed', async () => {
@@ -40,12 +40,13 @@ describe('what init writes runs unedited', () => {
       CREATE TABLE stamped AS TABLE plain; ALTER TABLE stamped ALTER created_at SET NOT NULL;
       CREATE INDEX ON stamped (created_at, id); CREATE INDEX ON plain (id) WHERE part = 0; ANALYZE`);
     const project = await Scaffolded.from(database);
-    expect(project.exports).toMatchObject({
+    expect(project.entry).toMatchObject({ tables: ['*'], mode: 'full' });
+    expect(project.entry.overrides).not.toHaveProperty('plain');
+    expect(project.entry.overrides).toMatchObject({
       sparse: { mode: 'chunked', chunk_by_key: 'id', chunk_checkpoint: true },
       composite: { mode: 'chunked', chunk_by_key: ['part', 'id'] },
       ranged: { mode: 'chunked', chunk_column: 'id', chunk_count: 2 },
       stamped: { mode: 'incremental', cursor_column: 'created_at', settle: 'auto' },
-      plain: { mode: 'full' },
     });
     await project.export();
     const all = [100_500, 100_500];
@@ -71,7 +72,15 @@ describe('no row is exported twice', () => {
   test("H-124 through partitions or inheritance, and no child's column is lost", async () => {
     const project = await Scaffolded.from(await seeded(families));
     await project.export();
-    expect(Object.keys(project.exports)).toEqual(['amphibians', 'boats', 'c_x_', 'capitals', 'cars', 'events', 'logs']);
+    expect(project.folders).toEqual([
+      'amphibians',
+      'boats',
+      expect.stringMatching(/^c_x_-/),
+      'capitals',
+      'cars',
+      'events',
+      'logs',
+    ]);
     expect(await project.delivered()).toEqual(upTo(10));
     expect(await project.delivered('state', 'capitals')).toEqual(['kept']);
   });
@@ -79,7 +88,7 @@ describe('no row is exported twice', () => {
   test('partitions are exported themselves when their parent is not', async () => {
     const project = await Scaffolded.from(await seeded(families), '--include', 'events*', '--exclude', 'events');
     await project.export();
-    expect(Object.keys(project.exports)).toEqual(['events_1', 'events_2']);
+    expect(project.folders).toEqual(['events_1', 'events_2']);
     expect(await project.delivered()).toEqual([1, 2]);
   });
 
@@ -96,13 +105,13 @@ test('H-124 --mode incremental follows the best stamp, and settles where the sou
     CREATE TABLE assigned (id int PRIMARY KEY); CREATE TABLE bare (id int);
     INSERT INTO stamps VALUES (1); INSERT INTO counted DEFAULT VALUES; INSERT INTO assigned VALUES (1)`);
   const project = await Scaffolded.from(database, '--mode', 'incremental');
-  expect(project.exports).toMatchObject({
+  expect(project.entry).toMatchObject({ mode: 'incremental', cursor_column: 'id' });
+  expect(project.entry.overrides).toMatchObject({
     stamps: { cursor_column: 'ModifiedDate', cursor_fallback_column: 'CreatedDate', settle: 'auto' },
     counted: { cursor_column: 'id', settle: 'auto' },
-    assigned: { cursor_column: 'id' },
     bare: { mode: 'full' },
   });
-  expect(project.exports.assigned).not.toHaveProperty('settle');
+  expect(project.entry).not.toHaveProperty('settle');
   expect(project.read('rivet.yaml')).toContain('# A row that commits late can be missed.');
   expect(project.outcome?.stderr).toContain('public.bare is read in full');
   await project.export();
@@ -111,6 +120,29 @@ test('H-124 --mode incremental follows the best stamp, and settles where the sou
   );
   await project.export();
   expect(await project.delivered()).toEqual([1, 1, 1, 2, 2, 2]);
+});
+
+test('a schema gets the short form, which picks up a later table', async () => {
+  const database = await seeded(`
+    CREATE SCHEMA "S"; SET search_path = "S";
+    CREATE TABLE t1 (id serial PRIMARY KEY); CREATE TABLE t2 (id serial PRIMARY KEY); CREATE TABLE t3 (id int PRIMARY KEY);
+    CREATE TABLE t1_old (id int); CREATE TABLE "t.4" (id int); CREATE VIEW tv AS SELECT 1 AS id`);
+  const flags =
+    '--schema S --mode incremental --include t* --include absent --exclude *_old --exclude t.? --exclude gone';
+  const project = await Scaffolded.from(database, ...flags.split(' '));
+  expect(project.entry).toEqual({
+    name: 'tables',
+    tables: ['S.t*', 'S.tv'],
+    exclude_tables: ['*_old', '"t.4"'],
+    mode: 'incremental',
+    cursor_column: 'id',
+    settle: 'auto',
+    overrides: { t3: { mode: 'incremental', cursor_column: 'id', settle: null }, tv: { mode: 'full' } },
+  });
+  await database.query('CREATE TABLE "S".t5 (id serial PRIMARY KEY); INSERT INTO "S".t5 VALUES (5)');
+  await project.export();
+  expect(project.folders).toEqual(['t1', 't2', 't3', 't5', 'tv']);
+  expect(await project.delivered()).toEqual([1, 5]);
 });
 
 test('--mode time_window reads the last week by a stamp', async () => {

@@ -1,6 +1,7 @@
+import { readdirSync } from 'node:fs';
 import { expect } from 'vitest';
 import { parse } from 'yaml';
-import type { WrittenExport } from '../../../src/config/schema/export.ts';
+import type { WrittenEntry } from '../../../src/config/schema/entry.ts';
 import { duckdb, parquet } from '../../harness/duckdb.ts';
 import { type Outcome, Project } from '../../harness/project.ts';
 
@@ -40,10 +41,14 @@ export class Scaffolded extends Project {
     return this.rivet(['init', '--source-env', 'SOURCE_URL', ...flags], { env: this.env });
   }
 
-  /** By name, as a YAML 1.1 parser reads them. */
-  get exports(): Record<string, Partial<WrittenExport>> {
-    const { exports } = parse(this.read('rivet.yaml'), { version: '1.1' });
-    return Object.fromEntries(exports.map((entry: WrittenExport) => [entry.name, entry]));
+  /** The only export, as a YAML 1.1 parser reads it. */
+  get entry(): WrittenEntry {
+    return parse(this.read('rivet.yaml'), { version: '1.1' }).exports[0];
+  }
+
+  /** The folders that a run has written. */
+  get folders(): string[] {
+    return readdirSync(this.path('output')).sort();
   }
 
   /** Expects `doctor` and `check` to pass on the config as it stands. */
@@ -67,7 +72,7 @@ export class Scaffolded extends Project {
 
   /** The rows of each export, and how many distinct ids they have. */
   async counts(): Promise<Record<string, [rows: number, ids: number]>> {
-    const counted = Object.keys(this.exports).map(async (name) => {
+    const counted = this.folders.map(async (name) => {
       const files = parquet(this.path('output', name, 'data/*.parquet'));
       const [row] = await duckdb(`SELECT [count(*)::int, count(DISTINCT id)::int] AS n FROM ${files}`);
       return [name, row?.n];
