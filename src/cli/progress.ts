@@ -6,10 +6,13 @@ import { bytesText, durationText, plural } from './units.ts';
 const repaintMs = { interactive: 100, plain: 10_000 };
 const rateWindowMs = 20_000;
 const sampleEveryMs = 500;
+/** Rows come in bursts. Only a longer silence than this is a stall, and lowers the rate. */
+const stallMs = 5000;
 
 interface Reading {
   latest: RowsRead;
-  /** Oldest first. The rate is taken from the first to now, so it falls when the source stalls. */
+  heardAt: number;
+  /** Oldest first. The rate is taken from the first. */
   samples: { at: number; rows: number }[];
 }
 
@@ -38,7 +41,7 @@ export class Progress implements RunObserver {
     const samples = continues ? before.samples : [];
     if (now - (samples.at(-1)?.at ?? -Infinity) >= sampleEveryMs) samples.push({ at: now, rows: latest.rows });
     while (now - (samples[1]?.at ?? now) > rateWindowMs) samples.shift();
-    this.readings.set(name, { latest, samples });
+    this.readings.set(name, { latest, heardAt: now, samples });
   };
 
   readonly onReport = (report: RunReport): void => {
@@ -84,7 +87,7 @@ function activityOf(name: string, reading: Reading | undefined): Activity {
   const since = reading?.samples[0];
   if (!reading || !since) return { name };
   const { export: unitName, rows, estimatedRows } = reading.latest;
-  const spanMs = performance.now() - since.at;
+  const spanMs = Math.max(reading.heardAt, performance.now() - stallMs) - since.at;
   const rate = spanMs < sampleEveryMs ? undefined : ((rows - since.rows) * 1000) / spanMs;
   return { name: unitName, rows, estimatedRows, rate };
 }

@@ -87,7 +87,8 @@ export class Terminal {
 
   /** The cursor rests above the status lines, so they are erased whole even after the window has rewrapped them. */
   private repaint(above: string, status: readonly string[]): void {
-    const erase = this.status.length > 0 ? '\r\x1b[J' : '';
+    // From the second column: tmux copies the screen to its history when it is erased from the top left corner.
+    const erase = this.status.length > 0 ? '\r \x1b[J\r' : '';
     const below = status.length > 0 ? `${status.map((line) => `\n${line}`).join('')}\r\x1b[${status.length}A` : '';
     this.status = status;
     process.stderr.write(erase + above + below);

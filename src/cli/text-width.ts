@@ -9,8 +9,13 @@ export function padded(text: string, width: number): string {
   return text + ' '.repeat(Math.max(0, width - widthOf(text)));
 }
 
-/** At most `width` columns, with an ellipsis where text was cut. */
+/** At most `width` columns, with an ellipsis where text was cut. The package's own cut overshoots on wide text. */
 export function clipped(text: string, width: number): string {
-  const { index, ellipsed } = measure(text, { limit: Math.max(0, width), ellipsis: '…' });
-  return text.slice(0, index) + (ellipsed ? '…' : '');
+  if (widthOf(text) <= width) return text;
+  let kept = '';
+  for (const character of text) {
+    if (widthOf(kept + character) >= width) break;
+    kept += character;
+  }
+  return width > 0 ? `${kept}…` : '';
 }

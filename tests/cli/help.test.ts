@@ -3,6 +3,8 @@ import { expect, test } from 'vitest';
 import { buildProgram } from '../../src/cli/program.ts';
 import { Terminal } from '../../src/cli/terminal.ts';
 
+const terminal = new Terminal();
+
 function tree(command: Command, parents: string[] = []): [path: string, command: Command][] {
   const path = [...parents, command.name()];
   return [[path.join(' '), command], ...command.commands.flatMap((child) => tree(child, path))];
@@ -14,12 +16,12 @@ function examplesOf(command: Command): string[] {
   return help.split(/^Examples?:$/m)[1]?.match(/(?<=^ +)rivet .*/gm) ?? [];
 }
 
-test.each(tree(buildProgram(new Terminal())))('`%s --help` has an example that parses', (path, command) => {
+test.each(tree(buildProgram(terminal)))('`%s --help` has an example that parses', (path, command) => {
   const examples = examplesOf(command);
   expect(examples).not.toEqual([]);
   for (const example of examples) {
     expect(example.startsWith(path), example).toBe(true);
-    const program = buildProgram(new Terminal());
+    const program = buildProgram(terminal);
     const reached: string[] = [];
     for (const [name, leaf] of tree(program))
       if (leaf.commands.length === 0) leaf.action(() => void reached.push(name));

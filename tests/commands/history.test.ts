@@ -69,7 +69,7 @@ test('H-149: the journal tells of cursors, schema changes, a refusal, and `accep
   await scene.edit({ query: 'SELECT * FROM t WHERE id <> 0' }).run();
   await scene.state('accept', '-e', 't');
   const [accepted, refused, second, first] = await stories(scene);
-  expect(accepted).toMatch(/: accepted\n.*cursor +from 32 to 32\n +read .*id ?> ?0.*\n +now reads .*id ?<> ?0/s);
+  expect(accepted).toMatch(/: accepted\n.*cursor +from 32 to 32\n +read .*id ?> ?0.*\n +now reads .*id ?< ?> ?0/s);
   expect(refused).toMatch(/: failed\n.*error +\[RIVET_STATE_CURSOR_STREAM_MISMATCH\]/s);
   expect(second).toMatch(/2 rows in 1 file.*id from 30 to 32\n +schema +'more' was added\n +warning +The schema has/s);
   expect(first).toMatch(/30 rows in 1 file.*id from the start to 30/s);

@@ -84,7 +84,7 @@ test.for<[string, (response: ServerResponse) => unknown]>([
   ['the connection failed', (response) => response.destroy()],
 ])('a POST that fails (%s) only warns, and the URL is written nowhere', async ([problem, answer]) => {
   const { posts, url } = await webhook(answer);
-  const scene = await Scene.of({ query: 'SELECT * FROM t', parallel: 2 });
+  const scene = await Scene.of({ query: 'SELECT note FROM t', parallel: 2 });
   const { stderr } = await notifying(scene, everything, { webhook_url: url }).runOk([], {
     env: { RIVET_LOG: 'trace' },
   });
@@ -112,4 +112,15 @@ test('an interrupt is posted for the export that it stopped, and not for those t
   child.kill('SIGTERM');
   await ended;
   expect(posts.map(({ title }) => title)).toEqual(['Export t failed']);
+});
+
+test('apply posts too, for a config and for a plan, and a plan holds no webhook URL', async () => {
+  const { posts, url, env } = await webhook();
+  const scene = await Scene.of({ quality: { row_count_min: 99 } });
+  const plan = ['plan', '-c', 'rivet.yaml', '--format', 'json', '-o', 'plan.json'];
+  await notifying(scene, ['failure'], { webhook_url: url }).rivet(plan);
+  expect(scene.read('plan.json')).not.toContain(secret);
+  await notifying(scene.edit({}), ['failure']).rivet(plan);
+  for (const file of ['rivet.yaml', 'plan.json']) await scene.rivet(['apply', file], { env });
+  expect(posts.map(({ title }) => title)).toEqual(['Export t failed', 'Export t failed']);
 });

@@ -30,6 +30,7 @@ export function measureChart(measure: Measure, runs: readonly RunMetrics[], slot
     paths.set(run.status, (paths.get(run.status) ?? '') + bar);
   }
   const latest = values.at(-1) ?? null;
+  const [latestText, highestText] = [latest === null ? 'unknown' : measure.text(latest), measure.text(highest)];
   return html`<figure class="measure">
     ${drawing(
       `${measure.name} of each run`,
@@ -37,8 +38,8 @@ export function measureChart(measure: Measure, runs: readonly RunMetrics[], slot
       [...paths].map(([status, path]) => html`<path class="${status}" d="${path}"/>`),
     )}
     <figcaption><small>${measure.name}</small>
-      <span>${highest > (latest ?? 0) && `max ${measure.text(highest)}`}</span>
-      <b>${latest === null ? 'unknown' : measure.text(latest)}</b></figcaption>
+      <span>${highest > 0 && highestText !== latestText && `max ${highestText}`}</span>
+      <b>${latestText}</b></figcaption>
   </figure>`;
 }
 

@@ -6,6 +6,7 @@ import { style } from './style.ts';
 
 /** Keeps the bar of a lone run from filling its chart. */
 const fewestSlots = 12;
+const statuses = ['success', 'failed', 'interrupted', 'skipped', 'running'];
 
 interface Series {
   name: string;
@@ -29,9 +30,10 @@ export function metricsPage(configName: string, runs: readonly RunMetrics[], now
     <style>${style}</style>
     <header><h1>Runs of ${configName}</h1><p>As of ${timeText(now.toISOString())}, by rivet ${version}</p></header>
     ${totals(all, runs)}
+    <p class="legend">One bar is one run, the newest on the right. ${statuses.map((status) => html`<span><i class="${status}"></i>${status}</span>`)}</p>
     <main>${all.length > 0 ? table : html`<p class="empty">No run is recorded.</p>`}</main>
-    <footer>One bar is one run, the newest on the right. Each chart goes from zero to its own highest value, and the
-      figure in bold is the latest. Point at an outcome for that run's figures. Times are in UTC.</footer>
+    <footer>Each chart goes from zero to its own highest value, and the figure in bold is the latest. Point at an
+      outcome for that run's figures. Memory is that of the whole process. Times are in UTC.</footer>
     </html>
   `.text;
 }
@@ -67,12 +69,12 @@ function exportSection({ name, runs, latest }: Series, slots: number): Markup {
   const failures = runs.filter(hasFailed).reverse();
   const [newest] = failures;
   return html`<section>
-    <div><h2>${name}</h2><p><b class="${latest.status}">${latest.status}</b> ${latest.mode ?? ''}</p></div>
+    <div><h2>${name}</h2><p><b class="${latest.status}">${latest.status}</b>${latest.mode !== null && ` · ${latest.mode}`}</p></div>
     ${outcomeChart(runs, slots)}
     ${measures.map((measure) => measureChart(measure, runs, slots))}
     ${
       newest !== undefined &&
-      html`<details><summary>${failures.length} of ${plural(runs.length, 'run')} failed${hasFailed(latest) && html`: <span>${causeOf(newest)}</span>`}</summary>
+      html`<details><summary>${failures.length} of ${plural(runs.length, 'run')} failed${hasFailed(latest) && html`<span>: ${causeOf(newest)}</span>`}</summary>
         <ul>${failures.map((run) => html`<li><time>${timeText(run.run_at)}</time><span>${causeOf(run)}</span></li>`)}</ul>
       </details>`
     }

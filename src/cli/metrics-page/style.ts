@@ -4,12 +4,12 @@ export const style = html`
   :root {
     color-scheme: light dark;
     --page: #f6f7f9; --card: #fff; --line: #e0e4ea; --text: #1b2230; --muted: #5f6b7c;
-    --bar: #6b93d6; --good: #1f8455; --bad: #d1332e; --odd: #b26a00;
+    --bar: #6b93d6; --good: #1f8455; --bad: #d1332e; --odd: #b26a00; --live: #8456c9;
   }
   @media (prefers-color-scheme: dark) {
     :root {
       --page: #0f131a; --card: #171d27; --line: #2a3342; --text: #e4e9f1; --muted: #94a0b2;
-      --bar: #557fc4; --good: #43b581; --bad: #ff6f66; --odd: #e8a93c;
+      --bar: #557fc4; --good: #43b581; --bad: #ff6f66; --odd: #e8a93c; --live: #b48ff0;
     }
   }
   * { box-sizing: border-box; margin: 0; min-width: 0; }
@@ -41,10 +41,15 @@ export const style = html`
   .measure .success { color: var(--bar); }
   .failed, dd .failed { color: var(--bad); }
   .interrupted { color: var(--odd); }
-  .skipped, .running { color: var(--muted); }
+  .skipped { color: var(--muted); }
+  .running { color: var(--live); }
+  .legend { display: flex; flex-wrap: wrap; gap: 0 1rem; margin-bottom: .5rem; font-size: 12px; }
+  .legend span:first-child { margin-left: auto; }
+  .legend i { display: inline-block; width: .7em; height: .7em; margin-right: .35em; background: currentColor; }
   details { grid-column: 1 / -1; }
   summary { cursor: pointer; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
   summary span { color: var(--text); }
+  [open] summary span { display: none; }
   ul { padding: .25rem 0 0 1rem; }
   li { display: flex; gap: 1rem; padding: .15rem 0; white-space: pre-wrap; }
   time { flex: none; }
