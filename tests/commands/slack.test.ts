@@ -84,7 +84,7 @@ test.for<[string, (response: ServerResponse) => unknown]>([
   ['the connection failed', (response) => response.destroy()],
 ])('a POST that fails (%s) only warns, and the URL is written nowhere', async ([problem, answer]) => {
   const { posts, url } = await webhook(answer);
-  const scene = await Scene.of({ query: 'SELECT note FROM t', parallel: 2 });
+  const scene = await Scene.of({ query: 'SELECT * FROM t', parallel: 2 }, 'CREATE TABLE t AS SELECT 1 AS id');
   const { stderr } = await notifying(scene, everything, { webhook_url: url }).runOk([], {
     env: { RIVET_LOG: 'trace' },
   });
