@@ -1,9 +1,11 @@
 import type { Config, ConfiguredExport, GroupMember, TableGroup } from '../config/settings.ts';
+import { RivetError } from '../errors/rivet-error.ts';
 import { Connection } from '../extract/connection.ts';
 import { Retrier } from '../extract/retry.ts';
 import type { Log } from '../log/log.ts';
 import { checkDistinct } from '../plan/distinct-exports.ts';
 import { type Catalog, matchTables } from '../plan/match-tables.ts';
+import { isSelected } from '../plan/unit.ts';
 import type { ListedTable } from '../sources/source.ts';
 import { openState } from '../state/open-state.ts';
 import { knownTables } from '../state/tables.ts';
@@ -27,9 +29,12 @@ export async function expandTables(
   if (config.exports.some((settings) => settings.name === name)) return config;
   const remembered = stored && (await fromState(context, stored.source, name));
   const exports = [...config.exports, ...(remembered ?? (await fromSource(context)))];
-  const expanded = { ...config, exports: exports.sort((a, b) => a.origin.index - b.origin.index) };
-  if (!remembered) checkDistinct(expanded);
-  return expanded;
+  exports.sort((a, b) => a.origin.index - b.origin.index);
+  if (!remembered) checkDistinct({ ...config, exports: exports.filter(({ failure }) => !failure) });
+  // A name that nothing answers to may be that of a table which could not be listed.
+  const failed = exports.find(({ failure }) => failure);
+  const isUnanswered = !exports.some((settings) => isSelected(settings, name));
+  return { ...config, exports: failed && name !== undefined && isUnanswered ? [{ ...failed, name }] : exports };
 }
 
 async function fromState(
@@ -43,7 +48,8 @@ async function fromState(
   const exports = config.groups.flatMap((group) =>
     known
       .filter(([own, table]) => table.group === group.name && (table.status !== 'vanished' || own === name))
-      .map(([, table]) => exportOf(group, table)),
+      .map(([, table]) => exportOf(group, table))
+      .filter((member) => !config.exports.some((settings) => settings.name === member.name)),
   );
   const isKnown = (group: string): boolean => exports.some(({ origin }) => origin.group === group);
   const answers =
@@ -53,9 +59,14 @@ async function fromState(
   return answers ? exports : undefined;
 }
 
+/** A group that cannot be expanded stays as one export that carries the failure. */
 async function fromSource(context: Context): Promise<ConfiguredExport[]> {
-  const catalog = await listSchemas(context);
-  return context.config.groups.flatMap((group) => matchTables(group, catalog).map((member) => exportOf(group, member)));
+  const listing = listSchemas(context);
+  const expand = (group: TableGroup): Promise<ConfiguredExport[]> =>
+    listing
+      .then((catalog) => matchTables(group, catalog).map((member) => exportOf(group, member)))
+      .catch((thrown) => [{ ...group.template, failure: RivetError.from(thrown).toJSON() }]);
+  return (await Promise.all(context.config.groups.map(expand))).flat();
 }
 
 function exportOf(group: TableGroup, member: GroupMember): ConfiguredExport {

@@ -44,6 +44,7 @@ export function failedReport(unit: ExportUnit, thrown: unknown): RunReport {
 }
 
 async function runAndValidate(unit: ExportUnit, context: RunContext): Promise<RunReport[]> {
+  if (unit.settings.failure) return [failedReport(unit, RivetError.fromJSON(unit.settings.failure))];
   const reports = await runWhole(unit, context);
   if (!context.flags.validate) return reports;
   const { validateRuns } = await import('./validate-runs.ts');

@@ -8,7 +8,7 @@ import { manifestPath } from '../dataset/names.ts';
 import { redact } from '../errors/redact.ts';
 import { RivetError } from '../errors/rivet-error.ts';
 import type { Log } from '../log/log.ts';
-import { type ExportUnit, wholeExport } from '../plan/unit.ts';
+import { type ExportUnit, isSelected, wholeExport } from '../plan/unit.ts';
 import type { StateDatabase } from '../state/database.ts';
 import { openState } from '../state/open-state.ts';
 
@@ -46,12 +46,14 @@ interface Opening {
    * looks at no export but the one that `-e` names takes `named`.
    */
   tables?: 'source' | 'state' | 'named';
+  /** The command runs exports, which fail on their own: so does a group that cannot be expanded. */
+  runs?: boolean;
 }
 
 /** Loads the config, and turns each entry that has `tables` into ordinary exports. */
 export async function openProject(
   options: ProjectOptions & { export?: string },
-  { fillsRunId, text, tables = 'source' }: Opening = {},
+  { fillsRunId, text, tables = 'source', runs }: Opening = {},
 ): Promise<Project> {
   const log: Log = (level, message) => options.log?.(level, redact(message));
   const config = await loadConfig(options.config, { params: options.params, log, text });
@@ -61,6 +63,8 @@ export async function openProject(
     const { expandTables } = await import('./expand-tables.ts');
     const remembered = tables === 'source' ? undefined : { source: knownSource(project) };
     project.config = await expandTables(project, options.export, remembered);
+    const { failure } = project.config.exports.find((one) => one.failure && isSelected(one, options.export)) ?? {};
+    if (failure && !runs) throw RivetError.fromJSON(failure);
   }
   if (!fillsRunId) refuseRunIdPaths(project.config);
   refuseMovedPaths(project.config);
@@ -69,9 +73,7 @@ export async function openProject(
 
 /** The named export, the tables of the named group, or all exports. */
 export function selectExports({ config }: Project, name: string | undefined): [ExportUnit, ...ExportUnit[]] {
-  const selected = config.exports.filter(
-    (settings) => name === undefined || [settings.name, settings.origin.group].includes(name),
-  );
+  const selected = config.exports.filter((settings) => isSelected(settings, name));
   const [first, ...others] = selected.map((settings) => wholeExport(config, settings));
   if (!first) throw unknownExport(config, name ?? '');
   return [first, ...others];

@@ -25,7 +25,7 @@ export interface Scheduled {
 
 /** Runs a config's exports. Exports fail on their own: such a failure is in the summary, and is not thrown. */
 export async function run(options: RunOptions): Promise<RunSummary> {
-  const project = await openProject(options);
+  const project = await openProject(options, { runs: true });
   const units = selectExports(project, options.export);
   return runBatch(project, units, options, async (batch) => {
     const peers = parallelPeers(project, units, options);

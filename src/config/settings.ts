@@ -1,6 +1,7 @@
 // A config after validation, with every default filled in. All but its groups is plain JSON, so it crosses
 // threads and processes; secrets stay behind their references until an endpoint or a store is opened.
 import type { ColumnType } from '../columns/types.ts';
+import type { ErrorReport } from '../errors/rivet-error.ts';
 import type { Place } from './place.ts';
 import type { WarehouseName } from './warehouses.ts';
 
@@ -215,6 +216,8 @@ export interface Schedule {
 
 export interface ExportSettings {
   name: string;
+  /** Why a group could not be expanded. The export then stands for its tables, and only reports this. */
+  failure?: ErrorReport;
   relation: Relation;
   strategy: Strategy;
   partition?: { column: string; granularity: Granularity };

@@ -1,5 +1,5 @@
 import { addressKey, sourceKey } from '../config/endpoint.ts';
-import type { Config, ExportSettings } from '../config/settings.ts';
+import type { Config, ConfiguredExport, ExportSettings } from '../config/settings.ts';
 import type { Target } from '../dataset/prefixes.ts';
 import type { Condition } from '../sources/source.ts';
 import { type Bucket, nullBucket } from './buckets.ts';
@@ -21,6 +21,11 @@ export interface ExportUnit {
 
 export function wholeExport({ path, directory, source }: Config, settings: ExportSettings): ExportUnit {
   return { name: settings.name, settings, config: { path, directory, source }, where: [] };
+}
+
+/** Whether `-e` selects the export: by its own name, by its group's, or by naming none. */
+export function isSelected(settings: ConfiguredExport, name: string | undefined): boolean {
+  return name === undefined || name === settings.name || name === settings.origin.group;
 }
 
 /** Under `layout: lake` the partitions are folders of one dataset, and the export stays one unit. */

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { configJsonSchema } from '../../src/config/json-schema.ts';
 import { load, refusalOf } from './load.ts';
 
 const head = 'source: {type: postgres, url: "postgres://app@localhost/shop"}\n';
@@ -76,6 +77,14 @@ test("an override's mode takes up a default that its export's mode left aside", 
   const { groups, warnings } = await load(text);
   expect(groups[0]?.overrides[0]?.template.strategy).toMatchObject({ kind: 'incremental', column: 'at' });
   expect(warnings).toEqual([]);
+});
+
+test('the JSON Schema lets an export leave out or unset what it may inherit', () => {
+  const key = {
+    properties: { format: { enum: ['parquet', 'csv', null] }, parallel: { type: ['integer', 'string', 'null'] } },
+  };
+  const entry = { required: ['name'], properties: { ...key.properties, overrides: { additionalProperties: key } } };
+  expect(configJsonSchema().properties).toMatchObject({ defaults: key, exports: { items: entry } });
 });
 
 const group = 'name: g, tables: ["*"]';

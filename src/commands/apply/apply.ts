@@ -53,7 +53,7 @@ async function applyConfig(options: ApplyOptions): Promise<RunSummary> {
   if (pool !== undefined && !(Number.isInteger(pool) && pool > 0)) {
     throw new RivetError('CLI_VALUE_INVALID', '--pool needs at least one worker. Give a whole number from 1.');
   }
-  const project = await openProject({ ...shared, config });
+  const project = await openProject({ ...shared, config }, { runs: true });
   const units = selectExports(project, undefined);
   if (force) project.log('warn', '--force has no effect on a config, which is never stale.');
   if (split && !pool) project.log('warn', '--split has no effect without --pool.');

@@ -79,10 +79,11 @@ async function* examineTables(project: Project): AsyncIterable<DoctorFinding> {
   if (project.config.groups.length === 0) return;
   const { exports, groups } = await expandTables(project, undefined);
   for (const { name } of groups) {
-    yield passed(
-      'tables',
-      `'${name}' selects ${exports.filter(({ origin }) => origin.group === name).length} table(s)`,
-    );
+    const members = exports.filter(({ origin }) => origin.group === name);
+    const failure = members[0]?.failure;
+    yield failure
+      ? failed('tables', RivetError.fromJSON(failure))
+      : passed('tables', `'${name}' selects ${members.length} table(s)`);
   }
 }
 

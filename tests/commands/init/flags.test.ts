@@ -51,7 +51,9 @@ test('H-121 no file is overwritten, nor written through a link', async () => {
 
 test('a config that cannot be written whole is not left behind', async () => {
   const project = new Project();
-  const failed = await project.rivet(['init', '--source', database.url, '-o', 'x.yaml'], { fileSizeLimit: 512 });
+  const failed = await project.rivet(['init', '--source', database.url, '--mode', 'chunked', '-o', 'x.yaml'], {
+    fileSizeLimit: 512,
+  });
   expect(failed).toMatchObject({ code: 1, stderr: expect.stringContaining('RIVET_CLI_OUTPUT_UNWRITABLE') });
   expect(project.exists('x.yaml')).toBe(false);
 });

@@ -112,8 +112,26 @@ describe('nothing is written when', () => {
     const { project } = await onPostgres(twoTables + families);
     project.select(keys, ...others);
     expect(expectError(await project.run(), 1, `CONFIG_${code}`)).toContain(said);
-    expect(project.files()).toEqual(['rivet.yaml']);
+    expect(project.files('out')).toEqual([]);
   });
+});
+
+test('a group that cannot be expanded fails as an export does: in the summary, and alone', async () => {
+  const { project } = await onPostgres(twoTables);
+  project.select({ overrides: { gone: {} } }, { name: 'x_{table}', tables: ['a'] });
+  const unmatched = { status: 'failed', error: { code: 'RIVET_CONFIG_TABLE_UNMATCHED' } };
+  const outcomes = async (...args: string[]): Promise<unknown> =>
+    JSON.parse((await project.run(['--json', ...args])).stdout).per_export;
+  const all = [
+    { export_name: 'shop', ...unmatched },
+    { export_name: 'x_a', status: 'success' },
+  ];
+  expect(await outcomes()).toMatchObject(all);
+  expect(await outcomes('--parallel-exports')).toMatchObject(all);
+  expect(await outcomes('-e', 'b')).toMatchObject([{ export_name: 'b', ...unmatched }]);
+  for (const command of ['check', 'doctor', 'plan']) {
+    expectError(await project.rivet([command, '-c', 'rivet.yaml']), 1, 'CONFIG_TABLE_UNMATCHED');
+  }
 });
 
 test('-e takes a group or one table, and a change is named once', async () => {
