@@ -5,7 +5,7 @@ import { upTo } from '../../sources/conformance-reads.ts';
 import { seeded } from '../../sources/postgres/fixture.ts';
 import { mongoDatabase } from '../../stand/mongo.ts';
 import { mysqlDatabase } from '../../stand/mysql.ts';
-import { databaseAt } from '../../stand/postgres.ts';
+import { databaseAt, postgresDatabase } from '../../stand/postgres.ts';
 import { awkwardTables, SQL_NAMES } from '../init/scaffolded.ts';
 import { followsSchemaOf } from './large-schema.ts';
 import { SchemaProject } from './schema-project.ts';
@@ -189,6 +189,14 @@ test('doctor, check, plan and apply see each table with its own settings', async
   expect(await project.ids()).toEqual([1, 2, 3]);
   const applied = await project.rivet(['apply', 'rivet.yaml', '--json']);
   expect(JSON.parse(applied.stdout)).toMatchObject({ success_count: 3, total_rows: 2 });
+});
+
+test('a shared state remembers the tables too', async () => {
+  const { project, query } = await onPostgres(twoTables);
+  const env = { RIVET_STATE_URL: (await postgresDatabase()).url };
+  await project.runOk([], { env });
+  await query('DROP TABLE b');
+  expect((await project.runOk([], { env })).stderr).toContain('1 vanished table: public.b');
 });
 
 test('MySQL', async () => {
