@@ -3,6 +3,7 @@ import { newRunId } from '../dataset/names.ts';
 import { type Recovered, recover, tolerateIfForsaken } from '../dataset/recovery.ts';
 import { Connection } from '../extract/connection.ts';
 import { exportLog } from '../extract/run-export.ts';
+import { describeExport } from '../plan/describe-export.ts';
 import { identityOf } from '../plan/identity.ts';
 import { chooseMethod } from '../plan/method.ts';
 import { type ExportUnit, targetOf } from '../plan/unit.ts';
@@ -96,7 +97,7 @@ export async function replaceProgress(
 /** Asks the source what the export reads now. */
 export async function presentIdentity({ settings, config }: ExportUnit, { log, signal }: Project): Promise<Identity> {
   const connection = new Connection({ settings: config.source, tuning: settings.tuning, log, signal });
-  const shape = await connection.use((source) => source.describe(settings.relation, settings.overrides));
+  const shape = await connection.use((source) => describeExport(source, settings));
   await connection.close();
   return identityOf(settings, shape, chooseMethod(settings.strategy, shape, {}, log));
 }

@@ -214,6 +214,16 @@ export interface Schedule {
   reconcileRequired: boolean;
 }
 
+/** Which columns are written, and in what form. */
+export interface ColumnPolicy {
+  include?: string[];
+  exclude: string[];
+  mask: [column: string, how: 'hash' | 'null'][];
+  /** Set when a column is hashed. */
+  keyVariable?: string;
+  portable: boolean;
+}
+
 export interface ExportSettings {
   name: string;
   /** Why a group could not be expanded. The export then stands for its tables, and only reports this. */
@@ -224,6 +234,7 @@ export interface ExportSettings {
   parallel: number;
   /** `columns:`, with `table.column` keys already resolved to the column's name. */
   overrides: [column: string, type: ColumnType][];
+  columnPolicy?: ColumnPolicy;
   meta: { exportedAt: boolean; rowHash: boolean | string[] };
   format: FormatSettings;
   maxFileBytes?: number;

@@ -144,7 +144,7 @@ export class YamlDocument {
 
   #entry(key: Entry['key'], node: ParsedNode | null, line: number, parent: KeyPath): Entry {
     const path = [...parent, key];
-    const written = this.#convert(node, path);
+    const written = this.#convert(node, path) ?? (isMask(parent) ? 'null' : undefined);
     try {
       const value = typeof written === 'string' ? this.#expand(written, key) : written;
       return {
@@ -171,6 +171,12 @@ export class YamlDocument {
   #invalid(line: number, path: KeyPath, message: string): RivetError {
     return new RivetError('CONFIG_YAML_INVALID', located(this.#file, line, path, message));
   }
+}
+
+/** Elsewhere `null` unsets a key. Under `mask` that would export the column in the clear. */
+function isMask(block: KeyPath): boolean {
+  const keys = block.filter((key) => typeof key === 'string' && key !== '<<');
+  return keys.at(-1) === 'mask' && keys.at(-2) !== 'overrides';
 }
 
 function syntaxMessage({ code, message }: YAMLError, line: string): string {

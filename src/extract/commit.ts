@@ -1,5 +1,6 @@
 import { xxh3 } from '../columns/fingerprint.ts';
 import { typeName } from '../columns/types.ts';
+import { masksText } from '../config/mask-key.ts';
 import type { CommitRecord } from '../dataset/commit-log.ts';
 import { finishCommit } from '../dataset/finish-commit.ts';
 import { type Manifest, publishManifest } from '../dataset/manifest.ts';
@@ -63,9 +64,8 @@ export async function announce(run: Run, record: CommitRecord, statements: () =>
 
 /** Equal for two runs that would write the same thing. */
 export function settingsDigest({ settings, where, familyRun, seal }: ExportUnit): string {
-  return xxh3(
-    JSON.stringify([{ ...settings, tuning: null, parallel: null, schedule: null }, where, familyRun, seal?.planId]),
-  );
+  const written = [{ ...settings, tuning: null, parallel: null, schedule: null }, where, familyRun, seal?.planId];
+  return xxh3(JSON.stringify(written) + (masksText(settings.columnPolicy) ?? ''));
 }
 
 /** Runs that follow no cursor carry the stored progress forward untouched. */

@@ -1,10 +1,13 @@
 import type { Batch } from '../columns/column.ts';
 import type { MetaColumns } from '../columns/meta-columns.ts';
+import { type Project, projector } from '../columns/projection.ts';
+import { maskKey } from '../config/mask-key.ts';
 import type { Destination } from '../config/settings.ts';
 import type { Part } from '../dataset/manifest.ts';
 import { RivetError } from '../errors/rivet-error.ts';
 import type { Format } from '../formats/format.ts';
 import type { Log } from '../log/log.ts';
+import { writtenFields } from '../plan/describe-export.ts';
 import type { FindKey } from '../plan/pages.ts';
 import type { Slice } from '../plan/plan.ts';
 import type { ExportUnit } from '../plan/unit.ts';
@@ -59,6 +62,8 @@ interface Tools extends LaneHooks {
   connection: Connection;
   store: Store;
   format: Format;
+  /** Chooses and masks columns. Nothing else sees a batch before it. */
+  project: Project | undefined;
   meta: MetaColumns;
   pacer: Pacer;
 }
@@ -70,9 +75,12 @@ export async function openLane(job: LaneJob, connection: Connection, hooks: Lane
   const { settings, config } = job.unit;
   const { log, signal } = hooks;
   const { meta, format } = await openOutput(settings, job.shape, job.exportedAtMs);
+  const { written } = job.shape;
+  const policy = settings.columnPolicy;
+  const project = written && policy && projector(written.columns, () => maskKey(policy));
   const store = await openStore(job.destination, { directory: config.directory, log, signal });
   const pacer = new Pacer(settings.tuning, () => strainLevel(job.counters), log, signal);
-  const tools = { ...hooks, job, connection, store, format, meta, pacer };
+  const tools = { ...hooks, job, connection, store, format, project, meta, pacer };
   return {
     findKey: (where, terms, skip) =>
       connection.use((source) => source.edge({ shape: job.shape, where }, terms, 'lowest', skip)),
@@ -112,7 +120,7 @@ class SliceSink implements BatchSink {
     private readonly tools: Tools,
   ) {
     const { shape, facts, unit } = tools.job;
-    const fields = shape.columns.map(({ field }) => field);
+    const fields = writtenFields(shape);
     this.facts = new FactCollector(fields, facts);
     this.maxFileBytes = unit.settings.maxFileBytes ?? Number.POSITIVE_INFINITY;
     this.batchBytes = Math.min(batchBytes, Math.ceil(this.maxFileBytes / 16));
@@ -122,9 +130,10 @@ class SliceSink implements BatchSink {
     return this.tools.pacer.fetchRows;
   }
 
-  write(batch: Batch): Promise<void> | undefined {
-    const { meta, pacer, onEvent } = this.tools;
-    if (batch.rows === 0) return undefined;
+  write(read: Batch): Promise<void> | undefined {
+    const { project, meta, pacer, onEvent } = this.tools;
+    if (read.rows === 0) return undefined;
+    const batch = project ? project(read) : read;
     const resting = pacer.count(batch.rows, this.facts.add(batch));
     onEvent({ rows: this.facts.rows });
     this.part ??= this.startPart();

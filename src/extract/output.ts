@@ -2,6 +2,7 @@ import { type MetaColumns, metaColumns } from '../columns/meta-columns.ts';
 import type { ExportSettings } from '../config/settings.ts';
 import type { Format } from '../formats/format.ts';
 import { openFormat } from '../formats/open-format.ts';
+import { writtenFields } from '../plan/describe-export.ts';
 import type { Shape } from '../sources/source.ts';
 
 /** What turns a shape's batches into files. Refuses columns that the meta columns or the format cannot take. */
@@ -10,7 +11,7 @@ export async function openOutput(
   shape: Shape,
   exportedAtMs: number,
 ): Promise<{ meta: MetaColumns; format: Format }> {
-  const fields = shape.columns.map(({ field }) => field);
+  const fields = writtenFields(shape);
   const meta = metaColumns(fields, settings.meta, exportedAtMs);
   return { meta, format: await openFormat(settings.format, meta.fields, settings) };
 }

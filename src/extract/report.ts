@@ -4,6 +4,7 @@ import type { Verification } from '../dataset/verification.ts';
 import { redact } from '../errors/redact.ts';
 import type { ErrorReport, RivetError } from '../errors/rivet-error.ts';
 import type { Log } from '../log/log.ts';
+import { writtenFields } from '../plan/describe-export.ts';
 import { declaredMode, type Mode } from '../plan/method.ts';
 import { commandFor, type ExportUnit } from '../plan/unit.ts';
 import type { Shape } from '../sources/source.ts';
@@ -122,7 +123,7 @@ export function reportOf(unit: ExportUnit, outcome: Outcome, ending: Ending): Ru
     reconciliation: null,
     schema_changed: outcome.schemaChange !== undefined,
     schema_changes: outcome.schemaChange ? [outcome.schemaChange] : [],
-    plan_warnings: (outcome.shape?.columns ?? []).flatMap(({ field }) =>
+    plan_warnings: (outcome.shape ? writtenFields(outcome.shape) : []).flatMap((field) =>
       field.warning ? [{ rule: 'type-mapping', message: field.warning }] : [],
     ),
     warnings: [...outcome.warnings],
@@ -152,5 +153,7 @@ export function compressionOf({ settings: { format } }: ExportUnit): string {
 }
 
 export function nulledValues({ shape, tally }: Outcome): [column: string, count: number][] {
-  return (shape?.columns ?? []).flatMap(({ field }, at) => (tally?.nulled[at] ? [[field.name, tally.nulled[at]]] : []));
+  return (shape ? writtenFields(shape) : []).flatMap(({ name }, at) =>
+    tally?.nulled[at] ? [[name, tally.nulled[at]]] : [],
+  );
 }

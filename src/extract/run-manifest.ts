@@ -1,5 +1,6 @@
 import { schemaFingerprint } from '../columns/fingerprint.ts';
 import type { Extraction, Manifest, ManifestPart } from '../dataset/manifest.ts';
+import { writtenFields } from '../plan/describe-export.ts';
 import { declaredMode } from '../plan/method.ts';
 import { compressionOf } from './report.ts';
 import type { Run } from './run.ts';
@@ -17,7 +18,7 @@ export function manifestOf({ unit, outcome, dataset, resumed }: Run, { status, p
   const { settings } = unit;
   const { relation } = settings;
   const committed = parts.filter((part) => part.status === 'committed');
-  const fields = outcome.shape?.columns.map(({ field }) => field);
+  const fields = outcome.shape && writtenFields(outcome.shape);
   return {
     manifest_version: 1,
     run_id: outcome.runId,

@@ -1,6 +1,7 @@
 import { Claim } from '../dataset/claim.ts';
 import { messageOf, RivetError } from '../errors/rivet-error.ts';
 import { listBuckets, type Partitioning } from '../plan/buckets.ts';
+import { describeExport } from '../plan/describe-export.ts';
 import { type ExportUnit, partitionUnit, targetOf } from '../plan/unit.ts';
 import { dropNote, readNotes, saveNotes } from '../state/notes.ts';
 import { Connection } from './connection.ts';
@@ -66,14 +67,14 @@ export function listPartitions(
   partitioning: Partitioning,
   { log: outerLog, signal }: Pick<RunContext, 'log' | 'signal'>,
 ): Promise<ExportUnit[]> {
-  const { tuning, relation, overrides } = parent.settings;
+  const { tuning } = parent.settings;
   const log = exportLog(parent.name, outerLog);
   const connection = new Connection({ settings: parent.config.source, tuning, log, signal });
   const retrier = new Retrier(tuning, log);
   const list = (): Promise<ExportUnit[]> =>
     connection.use(async (source) => {
       retrier.hasConnected = true;
-      const shape = await source.describe(relation, overrides);
+      const shape = await describeExport(source, parent.settings);
       const buckets = await listBuckets(source, { shape, where: [] }, partitioning, longestGap);
       return buckets.map((bucket) => partitionUnit(parent, bucket));
     });

@@ -1,5 +1,6 @@
 import { type Field, isUnsafe } from '../columns/types.ts';
 import { RivetError } from '../errors/rivet-error.ts';
+import { writtenFields } from '../plan/describe-export.ts';
 import { checkpointTerms, checkResumable, identityOf, orderText, progressToContinue } from '../plan/identity.ts';
 import { followsCursor } from '../plan/method.ts';
 import type { Survey } from '../plan/survey.ts';
@@ -29,7 +30,7 @@ export async function vet(
 ): Promise<Vetted> {
   const { unit } = run;
   const { settings } = unit;
-  const fields = shape.columns.map(({ field }) => field);
+  const fields = writtenFields(shape);
   const identity = identityOf(settings, shape, method);
   const terms = checkpointTerms(settings, method, identity);
   if (run.resumed) checkResumable(run.resumed.checkpoint.terms, terms, unit);

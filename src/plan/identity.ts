@@ -1,4 +1,5 @@
 import { xxh3 } from '../columns/fingerprint.ts';
+import { masksText } from '../config/mask-key.ts';
 import type { ExportSettings } from '../config/settings.ts';
 import { RivetError } from '../errors/rivet-error.ts';
 import type { Shape, Term } from '../sources/source.ts';
@@ -9,16 +10,21 @@ import type { Method } from './method.ts';
 import { commandFor, type ExportUnit } from './unit.ts';
 
 /** In the order in which a change is blamed: what `state accept` can lift comes last. */
-const fields = ['order', 'destination', 'layout', 'format', 'stream'] as const;
+const fields = ['order', 'destination', 'layout', 'format', 'masks', 'stream'] as const;
 type IdentityField = (typeof fields)[number];
 
-export function identityOf({ destination, format }: ExportSettings, shape: Shape, method: Method): Identity {
+export function identityOf(
+  { destination, format, columnPolicy }: ExportSettings,
+  shape: Shape,
+  method: Method,
+): Identity {
   return {
     stream: shape.stream,
     order: orderOf(method),
     destination: destinationKey(destination),
     layout: destination.layout,
     format: format.kind,
+    masks: masksText(columnPolicy),
   };
 }
 
@@ -38,6 +44,7 @@ export function progressToContinue(stored: Progress | null, current: Identity, u
     const accept = `keep the cursor with \`${commandFor('state accept', unit)}\``;
     throw new RivetError('STATE_CURSOR_STREAM_MISMATCH', `${change} Undo the change, ${accept}, or ${reset}.`);
   }
+  if (field === 'masks') throw new RivetError('STATE_CURSOR_MASK_MISMATCH', `${change} Undo the change, or ${reset}.`);
   const code = field === 'order' ? 'STATE_CURSOR_OWNER_MISMATCH' : 'STATE_CURSOR_DESTINATION_MISMATCH';
   throw new RivetError(code, `${change} Undo the change, or ${reset}.`);
 }
@@ -95,10 +102,17 @@ export function orderOf(method: Method): Term[] {
 }
 
 function fieldText(identity: Identity, field: IdentityField): string {
-  return field === 'order' ? orderText(identity.order) : identity[field];
+  return field === 'order' ? orderText(identity.order) : (identity[field] ?? 'none');
 }
 
 function describeChange(stored: Identity, current: Identity, field: IdentityField): string {
-  const noun = { order: 'column', stream: 'source', destination: 'destination', layout: 'layout', format: 'format' };
+  const noun = {
+    order: 'column',
+    stream: 'source',
+    destination: 'destination',
+    layout: 'layout',
+    format: 'format',
+    masks: 'masks',
+  };
   return `the ${noun[field]} ${fieldText(stored, field)}, and the export now has ${fieldText(current, field)}`;
 }

@@ -1,6 +1,7 @@
 import type { Engine } from '../config/settings.ts';
 import { RivetError } from '../errors/rivet-error.ts';
 import type { Source, SourceOptions } from './source.ts';
+import { withholdingValues } from './withhold.ts';
 
 /** Each driver loads on first use. */
 const engines: Partial<Record<Engine, () => Promise<{ connect(options: SourceOptions): Promise<Source> }>>> = {
@@ -17,5 +18,5 @@ export async function openSource(options: SourceOptions): Promise<Source> {
       `This version cannot read ${options.settings.engine}. It reads: ${Object.keys(engines).join(', ')}.`,
     );
   }
-  return (await load()).connect(options);
+  return withholdingValues(await (await load()).connect(options));
 }

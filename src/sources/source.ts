@@ -1,4 +1,5 @@
 import type { Batch } from '../columns/column.ts';
+import type { Projected } from '../columns/projection.ts';
 import type { ColumnType, Field } from '../columns/types.ts';
 import type { Relation, SourceSettings, Tuning } from '../config/settings.ts';
 import type { Log } from '../log/log.ts';
@@ -33,6 +34,8 @@ export interface SourceColumn {
   nullable: boolean;
   /** The source sorts it in one order and compares it in another, so it can bound nothing. */
   unordered?: boolean;
+  /** Its text arrives filled to its width with spaces. */
+  blankPadded?: boolean;
 }
 
 /** What a relation yields. Plain JSON: any connection to the same source can read with it. */
@@ -48,9 +51,16 @@ export interface Shape {
   stream: string;
   /** Of a `table:`, the complete unique keys over NOT NULL columns: the primary key first, then by column names. */
   keys: { columns: string[]; primary: boolean }[];
+  /** Some columns are masked or left out: select `columns` by name, and quote no value in an error. */
+  hides?: boolean;
+  /** The columns and unique keys of the files, where they are not those that are read. The planner adds it. */
+  written?: { columns: Projected[]; keys: Shape['keys'] };
   /** Whatever else the engine needs in order to read. Opaque to everyone else. */
   detail?: unknown;
 }
+
+/** Picks the columns to read from all that a relation has, in their order. It may throw. */
+export type ChooseColumns = (names: readonly string[]) => string[];
 
 /** An entry of a schema's catalog. */
 export interface ListedTable {
@@ -138,7 +148,7 @@ export interface Source {
   /** A schema's tables and views, in no order, by a fixed number of statements. By default the engine's usual schema. */
   listTables(schema?: string): Promise<ListedTable[]>;
   /** Reads no row. Refuses an override that matches by case only, or that the column cannot be read as. */
-  describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape>;
+  describe(relation: Relation, overrides: readonly [string, ColumnType][], choose?: ChooseColumns): Promise<Shape>;
   /** From statistics, without a scan. A figure is absent when the source has none. */
   estimate(selection: Selection): Promise<{ rows?: number; rowBytes?: number }>;
   /** The lowest or highest key with no NULL in it, after passing over `skip` rows; `undefined` when there is none. */

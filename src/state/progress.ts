@@ -12,6 +12,8 @@ export interface Identity {
   destination: string;
   layout: string;
   format: string;
+  /** See `masksText`. */
+  masks?: string;
 }
 
 /** How far an export has come. The commit log holds it, and the state a copy. */

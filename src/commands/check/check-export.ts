@@ -4,6 +4,7 @@ import { type ErrorReport, RivetError } from '../../errors/rivet-error.ts';
 import type { Connection } from '../../extract/connection.ts';
 import { rehearse } from '../../extract/rehearse.ts';
 import type { Log } from '../../log/log.ts';
+import { writtenFields } from '../../plan/describe-export.ts';
 import { diagnose } from '../../plan/diagnose.ts';
 import type { Diagnostic } from '../../plan/diagnostic.ts';
 import { type ExportUnit, hasPartitionUnits } from '../../plan/unit.ts';
@@ -36,7 +37,7 @@ export async function checkExport(unit: ExportUnit, context: CheckContext): Prom
   try {
     await connection.use(async (source) => {
       const { diagnostic, ...survey } = await diagnose(source, unit, state);
-      const fields = survey.shape.columns.map(({ field }) => field);
+      const fields = writtenFields(survey.shape);
       Object.assign(checked, typeReport(unit.name, fields, { target, strict }), { diagnostic });
       const log: Log = (level, message) =>
         level === 'warn'

@@ -5,6 +5,7 @@ import type { WrittenSource } from '../schema/source.ts';
 import type { ExportSettings, Quality } from '../settings.ts';
 import type { Lookup } from '../variables.ts';
 import { warehouseNamed } from '../warehouses.ts';
+import { resolveColumnPolicy } from './column-policy.ts';
 import { resolveDestination } from './destination.ts';
 import { resolveFormat, resolveMaxFileBytes } from './format.ts';
 import { resolveOverrides } from './overrides.ts';
@@ -30,6 +31,7 @@ export function resolveExport(written: WrittenExport, place: Place, context: Exp
     partition: resolvePartition(written, place),
     parallel: resolveParallel(written, place, source),
     overrides: resolveOverrides(written.columns ?? {}, place.at('columns'), relation),
+    columnPolicy: resolveColumnPolicy(written, place, source.type),
     meta: resolveMeta(written, place),
     format: resolveFormat(written, place),
     maxFileBytes: resolveMaxFileBytes(written, place),

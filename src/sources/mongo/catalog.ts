@@ -3,7 +3,7 @@ import type { ColumnType } from '../../columns/types.ts';
 import { typeName } from '../../columns/types.ts';
 import type { Relation } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
-import type { Shape, SourceColumn } from '../source.ts';
+import type { ChooseColumns, Shape, SourceColumn } from '../source.ts';
 import { declaredTypes } from '../sql/declared-types.ts';
 
 export function collectionOf(relation: Relation): string {
@@ -24,13 +24,23 @@ export async function requireCollection(db: Db, name: string): Promise<{ indexed
   );
 }
 
-export async function describe(db: Db, relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape> {
+export async function describe(
+  db: Db,
+  relation: Relation,
+  overrides: readonly [string, ColumnType][],
+  choose?: ChooseColumns,
+): Promise<Shape> {
   const name = collectionOf(relation);
   const { indexed } = await requireCollection(db, name);
   const [id, document] = declaredTypes(['_id', 'document'], overrides);
+  const columns = [
+    column('_id', { kind: 'string' }, id, !indexed),
+    column('document', { kind: 'json' }, document, false),
+  ];
+  const chosen = choose?.(['_id', 'document']);
   return {
     relation,
-    columns: [column('_id', { kind: 'string' }, id, !indexed), column('document', { kind: 'json' }, document, false)],
+    columns: columns.filter(({ field }) => chosen?.includes(field.name) ?? true),
     table: { schema: null, name },
     stream: name,
     keys: indexed ? [{ columns: ['_id'], primary: true }] : [],

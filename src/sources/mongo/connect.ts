@@ -5,6 +5,7 @@ import type { Relation, SourceSettings } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import type {
   BatchSink,
+  ChooseColumns,
   Inspector,
   Key,
   ListedTable,
@@ -64,11 +65,11 @@ class MongoSource implements Source {
     return this.#classed(() => listTables(this.#db, schema));
   }
 
-  describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape> {
+  describe(relation: Relation, overrides: readonly [string, ColumnType][], choose?: ChooseColumns): Promise<Shape> {
     return this.#classed(async () => {
       // Refuses a server with no snapshots before anything is read.
       if (this.#settings.readConcern === 'snapshot') await clusterTime(this.#db);
-      return describe(this.#db, relation, overrides);
+      return describe(this.#db, relation, overrides, choose);
     });
   }
 
@@ -105,7 +106,8 @@ class MongoSource implements Source {
       const batchSize = Math.min(sink.fetchRows, firstBatchRows);
       // A view refuses the option.
       const lasting = this.#settings.noCursorTimeout && shape.keys.length > 0 ? { noCursorTimeout: true } : {};
-      const command = { ...order, ...lasting, batchSize };
+      const idOnly = shape.columns.length === 1 ? { projection: { _id: 1 } } : {};
+      const command = { ...order, ...lasting, ...idOnly, batchSize };
       const types = shape.columns.map(({ field }) => field.type);
       const writer = new RowWriter(types, this.#settings.json);
       const target = {

@@ -1,11 +1,11 @@
 import type { ColumnType } from '../../columns/types.ts';
 import type { NamePart, Relation } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
-import type { Shape, SourceColumn } from '../source.ts';
+import type { ChooseColumns, Shape, SourceColumn } from '../source.ts';
 import { declaredTypes } from '../sql/declared-types.ts';
 import { overrideMismatch } from '../sql/errors.ts';
 import { embeddable, leadingTable } from '../sql/query-table.ts';
-import { relationSql } from '../sql/statements.ts';
+import { listSql, relationSql } from '../sql/statements.ts';
 import { streamOf } from '../sql/stream.ts';
 import { decodingAs } from './decode/decoder.ts';
 import type { Detail } from './detail.ts';
@@ -20,6 +20,7 @@ export async function describe(
   session: Session,
   relation: Relation,
   overrides: readonly [string, ColumnType][],
+  choose?: ChooseColumns,
 ): Promise<Shape> {
   const leading = leadingTable(relation, dialect.lexis);
   const written = leading && asWritten(leading.name);
@@ -27,7 +28,9 @@ export async function describe(
   const found = entry?.name ? { schema: entry.schema ?? null, name: entry.name } : undefined;
   // A table that the catalog does not show is left to the server, which says whether it is missing or forbidden.
   const table = found ?? (relation.kind === 'table' ? written : undefined);
-  const sql = `SELECT * FROM ${relationSql(dialect, { relation, table })}`;
+  const from = relationSql(dialect, { relation, table });
+  const chosen = choose?.(await columnNames(session, from, relation.kind === 'table' ? found : undefined));
+  const sql = `SELECT ${listSql(dialect, chosen)} FROM ${from}`;
   const definitions = await columnsOf(session, sql);
   const names = definitions.map(({ name }) => name);
   const declared = declaredTypes(names, overrides);
@@ -61,6 +64,17 @@ export async function catalogEntry(session: Session, { schema, name }: Table): P
      WHERE table_schema = ${schema === null ? 'DATABASE()' : textLiteral(schema)} AND table_name = ${textLiteral(name)}`,
   );
   return entry;
+}
+
+/** A table's come from the catalog, which lists only those that the user has some right to. */
+async function columnNames(session: Session, from: string, table: Table | undefined): Promise<string[]> {
+  if (!table) return (await columnsOf(session, `SELECT * FROM ${from}`)).map(({ name }) => name);
+  const rows = await session.query(
+    `SELECT column_name FROM information_schema.columns
+     WHERE table_schema = ${textLiteral(table.schema ?? '')} AND table_name = ${textLiteral(table.name)}
+       AND extra NOT LIKE '%INVISIBLE%' ORDER BY ordinal_position`,
+  );
+  return rows.map(([name]) => name ?? '');
 }
 
 function asWritten(parts: NamePart[]): Table {

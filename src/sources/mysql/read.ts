@@ -41,7 +41,7 @@ function conversionsOf(shape: Shape): (string | undefined)[] {
 
 function readSql(selection: Selection, orderBy: readonly Term[], conversions: (string | undefined)[]): string {
   const { shape, where } = selection;
-  const asWritten = where.length === 0 && orderBy.length === 0 && !conversions.some(Boolean);
+  const asWritten = !shape.hides && where.length === 0 && orderBy.length === 0 && !conversions.some(Boolean);
   // MariaDB drops the ORDER BY of a query that is wrapped.
   if (asWritten && shape.relation.kind === 'query' && detailOf(shape).runsBare) {
     return embeddable(shape.relation.sql, dialect.lexis);

@@ -3,6 +3,7 @@ import type { Relation } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import type {
   BatchSink,
+  ChooseColumns,
   CommitWatch,
   Inspector,
   Key,
@@ -60,8 +61,12 @@ class MysqlSource implements Source {
     return listTables(this.#session, schema);
   }
 
-  async describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape> {
-    const shape = await describe(this.#session, relation, overrides);
+  async describe(
+    relation: Relation,
+    overrides: readonly [string, ColumnType][],
+    choose?: ChooseColumns,
+  ): Promise<Shape> {
+    const shape = await describe(this.#session, relation, overrides, choose);
     this.#engine = detailOf(shape).engine;
     return shape;
   }

@@ -2,11 +2,11 @@ import type { Field as WireField } from 'pg-protocol/dist/messages.js';
 import type { ColumnType } from '../../columns/types.ts';
 import type { NamePart, Relation } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
-import type { Shape } from '../source.ts';
+import type { ChooseColumns, Shape } from '../source.ts';
 import { declaredTypes } from '../sql/declared-types.ts';
 import { columnsChanged } from '../sql/errors.ts';
 import { leadingTable } from '../sql/query-table.ts';
-import { relationSql } from '../sql/statements.ts';
+import { listSql, relationSql } from '../sql/statements.ts';
 import { streamOf } from '../sql/stream.ts';
 import type { Decoding } from './decode/decoder.ts';
 import { dialect, literal } from './dialect.ts';
@@ -42,12 +42,15 @@ export async function describe(
   transactions: Transactions,
   relation: Relation,
   overrides: readonly [string, ColumnType][],
+  choose?: ChooseColumns,
 ): Promise<Shape> {
   const leading = leadingTable(relation, dialect.lexis);
   const found = leading && (await findTable(transactions, leading.name));
   if (leading && !found && relation.kind === 'table') throw tableNotFound(leading.name);
   const table = found && { schema: found.schema, name: found.name };
-  const { fields } = await transactions.query(`SELECT * FROM ${relationSql(dialect, { relation, table })} LIMIT 0`);
+  const from = relationSql(dialect, { relation, table });
+  const chosen = choose?.(await columnNames(transactions, from, relation.kind === 'table' ? found : undefined));
+  const { fields } = await transactions.query(`SELECT ${listSql(dialect, chosen)} FROM ${from} LIMIT 0`);
   if (fields.length === 0) {
     throw new RivetError('SOURCE_QUERY_COLUMN_UNREFERENCEABLE', 'The export reads no column. Select at least one.');
   }
@@ -60,7 +63,7 @@ export async function describe(
     const notNull = leading?.sole && wire.tableID === found?.oid && found.notNull.includes(wire.columnID);
     const origin: [number, number] = [wire.tableID, wire.columnID];
     return {
-      column: { ...column, nullable: !notNull },
+      column: { ...column, nullable: !notNull, ...(native.base === 'bpchar' && { blankPadded: true }) },
       detail: { typeOid: wire.dataTypeID, modifier: wire.dataTypeModifier, origin, decoding },
     };
   });
@@ -72,6 +75,15 @@ export async function describe(
     keys: (relation.kind === 'table' && found?.keys) || [],
     detail: { tableOid: found?.oid, columns: mapped.map(({ detail }) => detail) } satisfies Detail,
   };
+}
+
+/** A table's come from the catalog, as the role may not be allowed to select them all. */
+async function columnNames(transactions: Transactions, from: string, table: Table | undefined): Promise<string[]> {
+  if (!table) return (await transactions.query(`SELECT * FROM ${from} LIMIT 0`)).fields.map(({ name }) => name);
+  const { rows } = await transactions.query(
+    `SELECT attname FROM pg_attribute WHERE attrelid = ${table.oid} AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
+  );
+  return rows.map(([name]) => name ?? '');
 }
 
 /** The rows of a query, which the server renders as JSON so that each value arrives typed. */

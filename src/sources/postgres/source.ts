@@ -2,6 +2,7 @@ import type { ColumnType } from '../../columns/types.ts';
 import type { Relation, Tuning } from '../../config/settings.ts';
 import type {
   BatchSink,
+  ChooseColumns,
   CommitWatch,
   Condition,
   Inspector,
@@ -14,7 +15,7 @@ import type {
   Term,
 } from '../source.ts';
 import { columnsChanged } from '../sql/errors.ts';
-import { anyRowSql, selectSql } from '../sql/statements.ts';
+import { anyRowSql, selectSql, shapeListSql } from '../sql/statements.ts';
 import { describe } from './catalog.ts';
 import { PostgresCommits } from './commits.ts';
 import { type Link, openLink } from './connect.ts';
@@ -58,8 +59,8 @@ class PostgresSource implements Source {
     return listTables(this.#transactions, schema);
   }
 
-  describe(relation: Relation, overrides: readonly [string, ColumnType][]): Promise<Shape> {
-    return describe(this.#transactions, relation, overrides);
+  describe(relation: Relation, overrides: readonly [string, ColumnType][], choose?: ChooseColumns): Promise<Shape> {
+    return describe(this.#transactions, relation, overrides, choose);
   }
 
   estimate(selection: Selection): Promise<{ rows?: number; rowBytes?: number }> {
@@ -88,7 +89,7 @@ class PostgresSource implements Source {
     const batcher = this.#batcher?.shape === shape ? this.#batcher : new RowBatcher(shape, this.#maxValueMb);
     this.#batcher = batcher;
     return this.#reading(shape, () =>
-      read(this.#transactions, selectSql(dialect, selection, '*', orderBy), batcher, sink),
+      read(this.#transactions, selectSql(dialect, selection, shapeListSql(dialect, shape), orderBy), batcher, sink),
     );
   }
 

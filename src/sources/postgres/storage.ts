@@ -1,6 +1,6 @@
 import { RivetError } from '../../errors/rivet-error.ts';
 import type { Condition, Selection, Shape } from '../source.ts';
-import { relationSql, selectSql } from '../sql/statements.ts';
+import { relationSql, selectSql, shapeListSql } from '../sql/statements.ts';
 import { detailOf, records } from './catalog.ts';
 import { dialect } from './dialect.ts';
 import type { Transactions } from './transactions.ts';
@@ -10,7 +10,8 @@ export async function estimate(
   transactions: Transactions,
   selection: Selection,
 ): Promise<{ rows?: number; rowBytes?: number }> {
-  const { rows } = await transactions.query(`EXPLAIN (FORMAT JSON) ${selectSql(dialect, selection, '*')}`);
+  const list = shapeListSql(dialect, selection.shape);
+  const { rows } = await transactions.query(`EXPLAIN (FORMAT JSON) ${selectSql(dialect, selection, list)}`);
   const [{ Plan: plan }] = JSON.parse(rows[0]?.[0] ?? '');
   const unanalysed = await records(
     transactions,

@@ -57,6 +57,16 @@ export function columnSql(dialect: Dialect, name: string): string {
   return `${dialect.quote('_rivet')}.${dialect.quote(name)}`;
 }
 
+/** A select list of these columns, or of all. */
+export function listSql(dialect: Dialect, names: readonly string[] | undefined): string {
+  return names?.map((name) => columnSql(dialect, name)).join(', ') ?? '*';
+}
+
+/** The select list that yields a shape's columns. */
+export function shapeListSql(dialect: Dialect, { hides, columns }: Shape): string {
+  return listSql(dialect, hides ? columns.map(({ field }) => field.name) : undefined);
+}
+
 export function columnNamed(shape: Shape, name: string): SourceColumn {
   const column = shape.columns.find(({ field }) => field.name === name);
   if (column) return column;
