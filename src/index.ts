@@ -6,6 +6,8 @@ export { check } from './commands/check/check.ts';
 export type { ExportCheck } from './commands/check/check-export.ts';
 export type { CheckOptions, CheckReport } from './commands/check/check-exports.ts';
 export type { ColumnReport } from './commands/check/type-report.ts';
+export { ddl } from './commands/ddl/ddl.ts';
+export type { DdlOptions } from './commands/ddl/export-ddl.ts';
 export { doctor } from './commands/doctor/doctor.ts';
 export type { DoctorOptions, DoctorReport } from './commands/doctor/examine.ts';
 export type { DoctorFinding } from './commands/doctor/finding.ts';

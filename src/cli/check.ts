@@ -17,7 +17,7 @@ export function addCheckCommand(program: Command, terminal: Terminal): void {
   configCommand(program, 'check', 'say what a run would do, or why it would refuse', 'check -c rivet.yaml --target bq')
     .addOption(exportOption('check only this export'))
     .option('--type-report', "list each column's type in the source and in the files")
-    .option('--target <warehouse>', 'list the types in bigquery, snowflake, duckdb or clickhouse too')
+    .option('--target <warehouse>', 'list the types in bigquery, snowflake, duckdb, clickhouse, spark or athena too')
     .option('--strict', 'fail on a column that has no exact mapping, or that the target cannot hold')
     .option('--json', 'print one line of JSON per export, with its type report')
     .action(async (flags: CheckFlags) => {

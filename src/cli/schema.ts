@@ -1,11 +1,12 @@
-import type { Command } from 'commander';
-import { configJsonSchema, errorReference } from '../index.ts';
+import { type Command, Option } from 'commander';
+import { configJsonSchema, type DdlOptions, ddl, errorReference } from '../index.ts';
+import { type ConfigFlags, configCommand, exportOption, projectOptions } from './flags.ts';
 import type { Terminal } from './terminal.ts';
 
 export function addSchemaCommand(program: Command, terminal: Terminal): void {
   const schema = program
     .command('schema')
-    .description('print a reference')
+    .description("print a reference, or the DDL for an export's files")
     .addHelpText('after', '\nExample:\n  rivet schema config > rivet.schema.json');
   const reference = (name: string, description: string, print: () => void): void => {
     schema
@@ -17,6 +18,20 @@ export function addSchemaCommand(program: Command, terminal: Terminal): void {
   reference('config', 'the JSON Schema of the config', () => terminal.printJson(configJsonSchema()));
   reference('errors', 'every error code, as Markdown', () => terminal.print(errorReference()));
   reference('cli', 'every command and flag, as Markdown', () => terminal.print(commandReference(program, [])));
+  configCommand(
+    schema,
+    'ddl',
+    "the SQL that declares a table over an export's files",
+    'schema ddl -c rivet.yaml -e orders --target spark',
+  )
+    .addOption(exportOption('only this export'))
+    .addOption(
+      new Option('--target <reader>', 'the SQL dialect').choices(['athena', 'spark', 'duckdb']).makeOptionMandatory(),
+    )
+    .action(async (flags: ConfigFlags & Pick<DdlOptions, 'export' | 'target'>) => {
+      const statements = await ddl({ ...projectOptions(flags, terminal), export: flags.export, target: flags.target });
+      terminal.print(statements.map((statement) => `${statement};`).join('\n\n'));
+    });
 }
 
 function commandReference(command: Command, parents: readonly string[]): string {

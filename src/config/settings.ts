@@ -3,7 +3,7 @@
 import type { ColumnType } from '../columns/types.ts';
 import type { ErrorReport } from '../errors/rivet-error.ts';
 import type { Place } from './place.ts';
-import type { WarehouseName } from './warehouses.ts';
+import type { TargetName } from './warehouses.ts';
 
 export type Engine = 'postgres' | 'mysql' | 'mssql' | 'mongo' | 'oracle';
 
@@ -244,7 +244,7 @@ export interface ExportSettings {
   quality: Quality;
   onSchemaDrift: 'warn' | 'continue' | 'fail';
   shapeDriftWarnFactor: number;
-  target?: WarehouseName;
+  target?: TargetName;
   schedule: Schedule;
   tuning: Tuning;
 }

@@ -1,16 +1,19 @@
 import type { ColumnType } from '../columns/types.ts';
-import type { WarehouseName } from '../config/warehouses.ts';
+import type { TargetName } from '../config/warehouses.ts';
+import { athenaTypes, sparkTypes } from './readers/types.ts';
 import type { TargetType, TypeTable } from './type-table.ts';
 import { bigqueryTypes } from './warehouses/bigquery/types.ts';
 import { clickhouseTypes } from './warehouses/clickhouse/types.ts';
 import { duckdbTypes } from './warehouses/duckdb/types.ts';
 import { snowflakeTypes } from './warehouses/snowflake/types.ts';
 
-export const typeTables: Record<WarehouseName, TypeTable> = {
+export const typeTables: Record<TargetName, TypeTable> = {
   bigquery: bigqueryTypes,
   snowflake: snowflakeTypes,
   duckdb: duckdbTypes,
   clickhouse: clickhouseTypes,
+  spark: sparkTypes,
+  athena: athenaTypes,
 };
 
 /** A list fares as its items do. */

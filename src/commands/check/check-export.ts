@@ -1,4 +1,4 @@
-import type { WarehouseName } from '../../config/warehouses.ts';
+import type { TargetName } from '../../config/warehouses.ts';
 import { redact } from '../../errors/redact.ts';
 import { type ErrorReport, RivetError } from '../../errors/rivet-error.ts';
 import type { Connection } from '../../extract/connection.ts';
@@ -26,7 +26,7 @@ interface CheckContext {
   project: Project;
   state: StateDatabase;
   connection: Connection;
-  target?: WarehouseName;
+  target?: TargetName;
   strict: boolean;
 }
 
@@ -64,6 +64,6 @@ function unfitForTarget({ target, columns = [] }: ExportCheck): RivetError {
   const named = unfit.map(({ column, rivet_type: type }) => `'${column}' (${type})`).join(', ');
   return new RivetError(
     'TYPE_UNSAFE_MAPPING',
-    `--strict refuses ${named}, which ${target} cannot hold. Declare another type for each under \`columns\`.`,
+    `--strict refuses ${named}, which ${target} cannot hold. Set \`types: portable\`, or declare another type for each under \`columns\`.`,
   );
 }

@@ -1,4 +1,4 @@
-import { warehouseNamed } from '../../config/warehouses.ts';
+import { targetNamed } from '../../config/warehouses.ts';
 import type { RivetError } from '../../errors/rivet-error.ts';
 import { Connection } from '../../extract/connection.ts';
 import { causeOf } from '../../extract/interruption.ts';
@@ -28,7 +28,7 @@ export interface CheckReport {
 }
 
 export async function checkExports(options: CheckOptions): Promise<CheckReport> {
-  const target = options.target === undefined ? undefined : warehouseNamed(options.target);
+  const target = options.target === undefined ? undefined : targetNamed(options.target);
   const project = await openProject(options);
   const { config, log, signal } = project;
   const units = selectExports(project, options.export);

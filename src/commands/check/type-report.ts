@@ -1,6 +1,6 @@
 import { arrowTypeName } from '../../columns/fingerprint.ts';
 import { type Fidelity, type Field, isUnsafe, typeName } from '../../columns/types.ts';
-import type { WarehouseName } from '../../config/warehouses.ts';
+import type { TargetName } from '../../config/warehouses.ts';
 import { targetType, typeTables } from '../../load/target-type.ts';
 import type { TargetType, TypeTable } from '../../load/type-table.ts';
 
@@ -23,7 +23,7 @@ export interface TypeReport {
   columns: ColumnReport[];
   /** The columns with no exact mapping. `fatal` under `strict`. */
   violations: { column_name: string; fidelity: Fidelity; message: string; fatal: boolean }[];
-  target?: WarehouseName;
+  target?: TargetName;
   target_failures?: true;
   /** Reads a table that was loaded with no schema, and named after the export, with the target's own types. */
   recovery_sql?: string;
@@ -32,7 +32,7 @@ export interface TypeReport {
 export function typeReport(
   exportName: string,
   fields: readonly Field[],
-  { target, strict }: { target?: WarehouseName; strict: boolean },
+  { target, strict }: { target?: TargetName; strict: boolean },
 ): TypeReport {
   const table = target && typeTables[target];
   const columns = fields.map((field) => ({ ...inFiles(field), ...(table && inWarehouse(table, field)) }));

@@ -4,7 +4,7 @@ import type { WrittenExport } from '../schema/export.ts';
 import type { WrittenSource } from '../schema/source.ts';
 import type { ExportSettings, Quality } from '../settings.ts';
 import type { Lookup } from '../variables.ts';
-import { warehouseNamed } from '../warehouses.ts';
+import { targetNamed } from '../warehouses.ts';
 import { resolveColumnPolicy } from './column-policy.ts';
 import { resolveDestination } from './destination.ts';
 import { resolveFormat, resolveMaxFileBytes } from './format.ts';
@@ -91,7 +91,7 @@ function resolveMeta({ meta_columns: meta }: WrittenExport, place: Place): Expor
 
 function resolveTarget({ target }: WrittenExport, place: Place): ExportSettings['target'] {
   if (target === undefined) return undefined;
-  return warehouseNamed(target, (message) => place.error('CONFIG_TARGET_UNKNOWN', message));
+  return targetNamed(target, (message) => place.error('CONFIG_TARGET_UNKNOWN', message));
 }
 
 function resolveQuality({ quality = {} }: WrittenExport, place: Place): Quality {

@@ -122,7 +122,7 @@ export const exportSchema = block({
   shape_drift_warn_factor: defaulted(number(0), 2, "Warns when a column's longest value grows this much; 0 is off."),
   target: optional(
     name,
-    'The warehouse that `check` holds the types against: `bigquery`, `snowflake`, `duckdb` or `clickhouse`.',
+    'The warehouse that `check` holds the types against: `bigquery`, `snowflake`, `duckdb`, `clickhouse`, `spark` or `athena`.',
   ),
   tuning: optional(tuningSchema, 'Outranks `source.tuning`, key by key.'),
   ...scheduleKeys,
