@@ -1,11 +1,13 @@
 import { createHmac } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { expectError, Scene } from '../extract/scene.ts';
+import { crashAt } from '../crash/faulty-build.ts';
+import { expectError, keyset, Scene } from '../extract/scene.ts';
 import { filesUnder, globbedParts } from '../harness/delivered.ts';
 import { duckdb, parquet } from '../harness/duckdb.ts';
 import { type Outcome, Project } from '../harness/project.ts';
-import { configFor, seeded } from '../sources/mysql/fixture.ts';
+import { itemsWith } from '../sources/mongo/open.ts';
+import { configFor, SERVERS, seeded } from '../sources/mysql/fixture.ts';
 import { mysql } from '../stand/mysql.ts';
 import { postgresDatabase } from '../stand/postgres.ts';
 
@@ -126,4 +128,31 @@ test('portable types keep every value', async () => {
   expect(await duckdb(`SELECT n, typeof(n) AS type FROM ${parquet(unsigned.parts())}`)).toEqual([
     { n: '18446744073709551614', type: 'DECIMAL(20,0)' },
   ]);
+});
+
+test.each(SERVERS)('a $name user that may read only some columns exports them', async ({ server }) => {
+  const database = await seeded(server, people);
+  await database.query(`CREATE USER ${database.name}; GRANT SELECT (id, n) ON t TO ${database.name}`);
+  const url = database.url.replace('root', database.name);
+  const project = new Project(configFor(url, { out: { include_columns: ['n', 'id'] } }));
+  await project.runOk();
+  expect(await rowsIn(project, 'out')).toEqual([1, 2].map((id) => ({ id, n: id })));
+});
+
+test('on MongoDB the document can be hidden, and _id cannot', async () => {
+  const { url, db } = await itemsWith([]);
+  await db.command({ insert: 'items', documents: [{ _id: 1, email: marker }] });
+  const masking = (mask: object): Project =>
+    new Project(configFor(url, { out: { table: 'items', mask } }, { type: 'mongo' }));
+  const project = masking({ document: null });
+  expect(await everythingWritten(project, await project.runOk([], { env }))).not.toContain(marker);
+  expect(await rowsIn(project, 'out')).toEqual([{ _id: '1', document: null }]);
+  expectError(await masking({ _id: null }).run(), 1, 'CONFIG_SOURCE_OPTION_UNSUPPORTED');
+});
+
+test('an unfinished run is not finished under another key', async () => {
+  const scene = await Scene.of({ ...hiding, ...keyset, chunk_size: 1 }, people);
+  await crashAt(scene, '^publish .*parquet', 2, { env });
+  expectError(await scene.run([], { env: { KEY: `${key}2` } }), 5, 'STATE_INTERRUPTED_RUN_OWNER_MISMATCH');
+  expect(await everythingWritten(scene, await scene.delivers([1, 2], [], { env }))).not.toContain(marker);
 });
