@@ -1,6 +1,7 @@
 import { RivetError } from '../errors/rivet-error.ts';
 import { type Checkpoint, readCheckpoint, readTasks, type Task } from '../state/checkpoints.ts';
 import { destinationKey, type Location } from '../state/location.ts';
+import { saveNotes } from '../state/notes.ts';
 import { readProgress } from '../state/progress.ts';
 import { attemptsOf, interruptRun, isUnsuccessful, type Run, recentRuns } from '../state/runs.ts';
 import type { Claim } from './claim.ts';
@@ -18,8 +19,8 @@ const runsToRevisit = 16;
 export interface Recovered extends Position {
   /** The checkpointed run that is still to be finished. */
   unfinished?: { checkpoint: Checkpoint; tasks: Task[] };
-  /** The owner's last record in the present prefix, if it is a commit; and whether its run had died unfinished. */
-  lastCommit?: { record: CommitRecord; wasUnfinished: boolean };
+  /** The owner's last record in the present prefix, if it is a commit. */
+  lastCommit?: CommitRecord;
   /** Newest first, as they stood before recovery. */
   runs: Run[];
 }
@@ -31,13 +32,9 @@ export async function recover(claim: Claim): Promise<Recovered> {
   const present = await openPrefixes(claim, runs);
   await claim.lease.confirm();
 
-  let lastCommit: Recovered['lastCommit'];
   await inEachDataset(claim, async (dataset) => {
     await dataset.abortOpen(claim.nonce);
-    const record = dataset.log.latest;
-    if (record?.kind !== 'commit') return;
-    const wasUnfinished = await finishUnlessKnown(claim, dataset, record);
-    if (dataset === present) lastCommit = { record, wasUnfinished };
+    if (dataset.log.latest?.kind === 'commit') await finishUnlessKnown(claim, dataset, dataset.log.latest);
   });
   const dead = runs.filter((run) => run.status === 'running');
   if (dead.length > 0) await state.write(dead.map((run) => interruptRun(run.nonce)));
@@ -48,6 +45,7 @@ export async function recover(claim: Claim): Promise<Recovered> {
   });
 
   const position = positionOf(await readProgress(state, claim.owner), claim.datasets);
+  const lastCommit = present.log.latest?.kind === 'commit' ? present.log.latest : undefined;
   return { ...position, unfinished: await readUnfinished(claim), lastCommit, runs };
 }
 
@@ -112,22 +110,23 @@ async function openPrefixes(claim: Prefixes, runs: readonly Run[]): Promise<Data
   return present;
 }
 
-/** Writes what is derived from a commit, unless the state knows it to be done. Says whether its run had left any. */
-async function finishUnlessKnown(claim: Claim, dataset: Dataset, record: CommitRecord): Promise<boolean> {
+/** Writes what is derived from a commit, unless the state knows it to be done. */
+async function finishUnlessKnown(claim: Claim, dataset: Dataset, record: CommitRecord): Promise<void> {
   const { state, log } = claim.context;
   const run = (await attemptsOf(state, record.manifest.run_id)).find(({ nonce }) => nonce === record.nonce);
-  if (run?.status === 'success') return false;
+  if (run?.status === 'success') return;
 
   // `manifest.json` is left to a neighbour that has written since.
   const isNewest = record.number === dataset.log.end;
   const unpublished = isNewest && !(await isPublished(dataset.store, record.manifest));
+  // Noted first, as finishing removes both signs that the run died, and this process may die too.
+  if (run || unpublished) await state.write(saveNotes(claim.owner, { unreported: record.nonce }));
   if (unpublished) await publishManifest(dataset.store, record.manifest);
   if (!isNewest) await publishRunManifest(dataset.store, record.manifest);
   await state.write(finishCommit(dataset, record));
   if (!run && record.progress?.identity) {
     log('warn', `The state has no record of ${record.manifest.run_id}. Continuing from the commit log.`);
   }
-  return run !== undefined || unpublished;
 }
 
 async function inEachDataset(claim: Claim, work: (dataset: Dataset) => Promise<void>): Promise<void> {

@@ -38,7 +38,7 @@ export function runToResume({ unfinished }: Recovered): Recovered['unfinished'] 
 /** Whether the present prefix holds a whole export, and no run has failed since. */
 export async function isComplete(claim: Claim, { runs: [last], lastCommit, unfinished }: Recovered): Promise<boolean> {
   const { store, log } = await claim.open(claim.location);
-  const hasFailed = last && isUnsuccessful(last) && last.nonce !== lastCommit?.record.nonce;
+  const hasFailed = last && isUnsuccessful(last) && last.nonce !== lastCommit?.nonce;
   const isOurs = log.latest ? log.latest.kind !== 'abort' : log.end === 0;
   return !unfinished && !hasFailed && isOurs && (await store.stat(markerPath)) !== undefined;
 }

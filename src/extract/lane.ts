@@ -35,8 +35,8 @@ export interface LaneJob {
   counters: Counters;
 }
 
-/** The rows read so far in the present slice, or a part that has been published. */
-export type LaneEvent = { rows: number } | { part: Part };
+/** The rows read so far in the present slice, a part that has been published, or the end of the slice's read. */
+export type LaneEvent = { rows: number } | { part: Part } | { readEnded: true };
 
 export interface LaneHooks {
   log: Log;
@@ -50,7 +50,7 @@ export interface SliceResult extends ColumnFacts {
   inSnapshot: boolean;
 }
 
-/** One connection's worth of work. Calls never overlap. */
+/** One connection's worth of work. Calls never overlap, but `findKey` may follow `readEnded` at once. */
 export interface Lane {
   findKey: FindKey;
   extract(slice: Slice): Promise<SliceResult>;
@@ -69,7 +69,7 @@ interface Tools extends LaneHooks {
 }
 
 /** Small enough to stay in the processor's cache from the socket to the page. */
-const batchBytes = 64 * 1024;
+const batchBytes = 192 * 1024;
 
 export async function openLane(job: LaneJob, connection: Connection, hooks: LaneHooks): Promise<Lane> {
   const { settings, config } = job.unit;
@@ -95,8 +95,10 @@ async function extractSlice(slice: Slice, tools: Tools): Promise<SliceResult> {
   try {
     await pacer.beforeSlice();
     await connection.use((source) => source.read({ shape: job.shape, where: slice.where }, slice.orderBy, sink));
+    const { inSnapshot } = connection;
+    tools.onEvent({ readEnded: true });
     await sink.endPart();
-    return { ...sink.facts.finish(), parts: sink.parts, inSnapshot: connection.inSnapshot };
+    return { ...sink.facts.finish(), parts: sink.parts, inSnapshot };
   } catch (thrown) {
     const hadSentBytes = await sink.discard();
     const error = RivetError.from(thrown);

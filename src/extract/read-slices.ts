@@ -23,6 +23,7 @@ export class SliceReader {
   private readonly signal: AbortSignal;
   private readonly failures: RivetError[] = [];
   private readonly rowsInFlight: number[] = [];
+  private readonly onReadEnded: (() => void)[] = [];
   private readonly firstIndex: number;
   private readonly queue: SliceQueue;
   private readonly governor: Governor;
@@ -102,13 +103,21 @@ export class SliceReader {
 
   /** Never rejects: a failure is kept, and stops the other lanes. */
   private async drain(number: number, lane: Lane): Promise<void> {
-    const { queue, signal } = this;
+    const { signal } = this;
+    let upcoming: Promise<NumberedSlice | undefined> | undefined;
+    const takeNext = (): Promise<NumberedSlice | undefined> => {
+      upcoming ??= this.take(number, lane);
+      return upcoming;
+    };
+    // The source cuts the next page while this one's last part is published.
+    this.onReadEnded[number] = () => void takeNext().catch(() => {});
     try {
-      for (;;) {
-        while (number >= this.governor.lanes && !queue.isEmpty) await sleep(heldBackPollMs, undefined, { signal });
-        const next = await queue.take((...request) => this.retrying(() => lane.findKey(...request)));
-        if (!next) return;
-        await this.extract(lane, next);
+      for (let next = await takeNext(); next; next = await takeNext()) {
+        upcoming = undefined;
+        await this.extract(next, async (slice) => {
+          await upcoming?.catch(() => {});
+          return lane.extract(slice);
+        });
         this.reportRows(number, 0);
       }
     } catch (thrown) {
@@ -118,13 +127,19 @@ export class SliceReader {
     }
   }
 
-  private async extract(lane: Lane, next: NumberedSlice): Promise<void> {
+  private async take(number: number, lane: Lane): Promise<NumberedSlice | undefined> {
+    const { queue, signal } = this;
+    while (number >= this.governor.lanes && !queue.isEmpty) await sleep(heldBackPollMs, undefined, { signal });
+    return queue.take((...request) => this.retrying(() => lane.findKey(...request)));
+  }
+
+  private async extract(next: NumberedSlice, extract: Lane['extract']): Promise<void> {
     const { checkpointer } = this.prepared;
     let attempts = 0;
     const result = await this.retrying(async () => {
       attempts++;
       try {
-        return await lane.extract(next.slice);
+        return await extract(next.slice);
       } catch (thrown) {
         // The slice's own failure is the one to report, even if the state fails too.
         if (!this.signal.aborted)
@@ -148,7 +163,11 @@ export class SliceReader {
     const { log, outcome } = this.run;
     return {
       log,
-      onEvent: (event) => ('rows' in event ? this.reportRows(number, event.rows) : outcome.published.push(event.part)),
+      onEvent: (event) => {
+        if ('rows' in event) this.reportRows(number, event.rows);
+        else if ('part' in event) outcome.published.push(event.part);
+        else this.onReadEnded[number]?.();
+      },
     };
   }
 

@@ -1,10 +1,8 @@
 import { Claim } from '../dataset/claim.ts';
-import type { Manifest } from '../dataset/manifest.ts';
 import { newAttempt } from '../dataset/names.ts';
 import { type Recovered, recover } from '../dataset/recovery.ts';
 import { messageOf, RivetError } from '../errors/rivet-error.ts';
 import type { Log } from '../log/log.ts';
-import { followsCursor } from '../plan/method.ts';
 import { type ExportUnit, hasPartitionUnits, targetOf } from '../plan/unit.ts';
 import { endCheckpoint, readTasks } from '../state/checkpoints.ts';
 import type { Statement } from '../state/database.ts';
@@ -13,8 +11,9 @@ import { type RunStatus, recordRun, saveReport } from '../state/runs.ts';
 import { admit, isComplete, nothingToResume, runToResume } from './admit.ts';
 import { admitSeal } from './admit-seal.ts';
 import { cleanUp } from './clean-up.ts';
-import { announce, commitRun, settingsDigest } from './commit.ts';
+import { announce, commitRun } from './commit.ts';
 import { Connection } from './connection.ts';
+import { deliveredAlready } from './delivered-already.ts';
 import { schemaOf, trackShape } from './drift.ts';
 import { failToStart } from './fail-to-start.ts';
 import { causeOf } from './interruption.ts';
@@ -26,9 +25,6 @@ import { Retrier } from './retry.ts';
 import type { Run, RunContext } from './run.ts';
 import { newCounters } from './shared-counters.ts';
 import { Tally } from './tally.ts';
-
-/** Within this time, a run that finds its predecessor's work delivered but unfinished is taken to be its retry. */
-export const retryWindowMs = 3600 * 1000;
 
 /** The one runner: every mode is a plan that it reads. It never rejects; a failure is in the report. */
 export async function runExport(unit: ExportUnit, outer: RunContext): Promise<RunReport> {
@@ -48,9 +44,8 @@ export async function runExport(unit: ExportUnit, outer: RunContext): Promise<Ru
         log('warn', 'It is complete, so --resume leaves it out.');
         return reportOf(unit, outcome, { status: 'skipped' });
       }
-      const delivered = deliveredAlready(recovered, unit);
+      const delivered = await deliveredAlready(unit, claim, recovered);
       if (delivered) {
-        log('warn', `${delivered.run_id} had delivered these rows before it stopped, so they are not read again.`);
         return reportOf(unit, { ...outcome, runId: delivered.run_id }, { status: 'success', parts: delivered.parts });
       }
       if (flags.resume && !flags.force && !recovered.unfinished) throw await nothingToResume(claim, recovered);
@@ -69,14 +64,6 @@ export function exportLog(name: string, log: Log): Log {
     if (level === 'warn' && warned.size === warned.add(message).size) return;
     log(level, `${name}: ${message}`);
   };
-}
-
-/** A cursor keeps rows from repeating by itself; any other run would export them a second time. */
-function deliveredAlready({ lastCommit }: Recovered, unit: ExportUnit): Manifest | undefined {
-  if (lastCommit?.record.settings !== settingsDigest(unit) || followsCursor(unit.settings.strategy)) return undefined;
-  const { record, wasUnfinished } = lastCommit;
-  const isRetry = unit.familyRun || (wasUnfinished && Date.now() - Date.parse(record.written_at) < retryWindowMs);
-  return isRetry ? record.manifest : undefined;
 }
 
 async function startRun(

@@ -1,15 +1,16 @@
 import { Claim } from '../dataset/claim.ts';
-import { messageOf, RivetError } from '../errors/rivet-error.ts';
+import { RivetError } from '../errors/rivet-error.ts';
 import { listBuckets, type Partitioning } from '../plan/buckets.ts';
 import { describeExport } from '../plan/describe-export.ts';
 import { type ExportUnit, partitionUnit, targetOf } from '../plan/unit.ts';
-import { dropNote, readNotes, saveNotes } from '../state/notes.ts';
+import { readNotes, saveNotes } from '../state/notes.ts';
 import { Connection } from './connection.ts';
+import { endRetries, isRecent } from './delivered-already.ts';
 import { causeOf } from './interruption.ts';
 import { newOutcome, type RunReport, reportOf } from './report.ts';
 import { Retrier } from './retry.ts';
-import type { RunContext } from './run.ts';
-import { exportLog, retryWindowMs, runExport } from './run-export.ts';
+import type { RunContext, RunFlags } from './run.ts';
+import { exportLog, runExport } from './run-export.ts';
 
 /** Empty periods get a manifest too, so that one whose rows have gone says so; but not more than this many in a row. */
 const longestGap = 366;
@@ -20,46 +21,45 @@ export async function runPartitions(
   partitioning: Partitioning,
   context: RunContext,
 ): Promise<RunReport[]> {
-  const { state, flags, signal } = context;
+  const { flags, signal } = context;
   const outcome = newOutcome(parent.name);
+  const log = exportLog(parent.name, context.log);
   const reports: RunReport[] = [];
+  const runEach = async (claim: Claim): Promise<void> => {
+    const { familyRun, noteActivity } = await joinFamilyRun(claim, flags);
+    for (const unit of await listPartitions({ ...parent, familyRun }, partitioning, context)) {
+      signal.throwIfAborted();
+      const report = await runExport(unit, { ...context, flags: { ...flags, resume: false } });
+      reports.push(report);
+      if (report.status === 'success' && report.bytes_read > 0) await noteActivity();
+    }
+    if (reports.every(({ status }) => status !== 'failed')) await endRetries(claim, 'partitions');
+  };
   try {
-    await Claim.hold(
-      targetOf(parent, outcome.startedAt),
-      { ...context, ...parent.config, log: exportLog(parent.name, context.log), lockWait: flags.lockWait },
-      async ({ owner, nonce }) => {
-        const { partitions: unfinished } = await readNotes(state, owner);
-        if (flags.resume && !flags.force && !unfinished) {
-          throw new RivetError(
-            'CLI_OPTION_UNSUPPORTED',
-            'There is no unfinished run to resume. Run without --resume, or add --force.',
-          );
-        }
-        const isRetry = unfinished && (flags.resume || Date.now() - Date.parse(unfinished.activeAt) < retryWindowMs);
-        const familyRun = isRetry ? unfinished.familyRun : nonce;
-        const noteActivity = (): Promise<void> =>
-          state.write(saveNotes(owner, { partitions: { familyRun, activeAt: new Date().toISOString() } }));
-        const units = await listPartitions({ ...parent, familyRun }, partitioning, context);
-        if (!isRetry) await noteActivity();
-        for (const unit of units) {
-          signal.throwIfAborted();
-          const report = await runExport(unit, { ...context, flags: { ...flags, resume: false } });
-          reports.push(report);
-          if (report.status === 'success' && report.bytes_read > 0) await noteActivity();
-        }
-        if (reports.some(({ status }) => status === 'failed')) return;
-        await state.write([dropNote(owner, 'partitions')]).catch((thrown) => {
-          context.log(
-            'warn',
-            `${parent.name}: a run within the next hour will be taken for a retry of this one. ${messageOf(thrown)}`,
-          );
-        });
-      },
-    );
+    const claimContext = { ...context, ...parent.config, log, lockWait: flags.lockWait };
+    await Claim.hold(targetOf(parent, outcome.startedAt), claimContext, runEach);
   } catch (thrown) {
     return [...reports, reportOf(parent, outcome, { status: 'failed', error: causeOf(thrown, signal) })];
   }
   return reports.length > 0 ? reports : [reportOf(parent, outcome, { status: 'skipped' })];
+}
+
+/** Continues the unfinished run of the partitions if this one is its retry, and otherwise notes a new one. */
+async function joinFamilyRun(
+  { owner, nonce, context: { state } }: Claim,
+  { resume, force }: RunFlags,
+): Promise<{ familyRun: string; noteActivity(): Promise<void> }> {
+  const { partitions: unfinished } = await readNotes(state, owner);
+  if (resume && !force && !unfinished) {
+    const message = 'There is no unfinished run to resume. Run without --resume, or add --force.';
+    throw new RivetError('CLI_OPTION_UNSUPPORTED', message);
+  }
+  const isRetry = unfinished && (resume || isRecent(unfinished.activeAt));
+  const familyRun = isRetry ? unfinished.familyRun : nonce;
+  const noteActivity = (): Promise<void> =>
+    state.write(saveNotes(owner, { partitions: { familyRun, activeAt: new Date().toISOString() } }));
+  if (!isRetry) await noteActivity();
+  return { familyRun, noteActivity };
 }
 
 export function listPartitions(

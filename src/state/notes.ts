@@ -10,6 +10,8 @@ export interface Notes {
   longest?: [column: string, bytes: number][];
   /** A `settle: auto` bound that becomes safe once the transactions have ended. */
   unsettled?: { identity: string; bound: string[]; transactions: { id: string; description: string }[] };
+  /** The nonce of a commit whose run died, until a retry has reported it. */
+  unreported?: string;
   /** A run of a partitioned export that has not delivered all of its partitions. */
   partitions?: { familyRun: string; activeAt: string };
   /** Of an export that `tables` gave: the table. */

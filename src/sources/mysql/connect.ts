@@ -5,6 +5,7 @@ import { formatHost } from '../../config/connection-url.ts';
 import type { Endpoint } from '../../config/endpoint.ts';
 import type { SourceSettings } from '../../config/settings.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
+import { bulkSocket } from '../reach/bulk-socket.ts';
 import { type Route, reach } from '../reach/route.ts';
 import type { SourceOptions } from '../source.ts';
 import { interrupted } from '../sql/errors.ts';
@@ -12,7 +13,6 @@ import { connectError, isLoginRefusal } from './errors.ts';
 import { Session } from './session.ts';
 
 const loginTimeoutMs = 30_000;
-const readBytes = 128 * 1024;
 const cancelTimeoutMs = 3000;
 /** No file may be asked of us, and the packets keep the plain form that `Session` speaks. */
 const flags = ['-LOCAL_FILES', '-CLIENT_QUERY_ATTRIBUTES', '-SESSION_TRACK', '-IGNORE_SPACE'];
@@ -72,14 +72,8 @@ function soleHost({ hosts: [host, ...others], parameters }: Endpoint): Host {
   return parameters.socket?.startsWith('/') ? { ...host, host: parameters.socket } : host;
 }
 
-/** Without TLS, every read lands in one buffer. Only `Inbox` may see that one: mysql2 keeps the chunks that it gets. */
 function openSocket({ dial }: Route, { host, port }: Host, loggedIn: () => boolean): Duplex {
-  const buffer = Buffer.allocUnsafeSlow(readBytes);
-  const callback = (length: number): boolean => {
-    socket.emit('data', loggedIn() ? buffer.subarray(0, length) : Buffer.copyBytesFrom(buffer, 0, length));
-    return true;
-  };
-  const socket = dial(host.startsWith('/') ? { path: host } : { host, port }, { buffer, callback });
+  const socket = bulkSocket(dial, host.startsWith('/') ? { path: host } : { host, port }, loggedIn);
   // mysql2 gives TLS no host for an IP address, and Node then checks the certificate against `_host` or "localhost".
   return Object.assign(socket, { _host: host });
 }

@@ -9,6 +9,7 @@ import type { Endpoint } from '../../config/endpoint.ts';
 import { readTextFile } from '../../config/text-file.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import { loadDriver } from '../../state/postgres/driver.ts';
+import { bulkSocket } from '../reach/bulk-socket.ts';
 import { type Route, reach } from '../reach/route.ts';
 import type { SourceOptions } from '../source.ts';
 import { interrupted } from '../sql/errors.ts';
@@ -58,7 +59,8 @@ async function logInToAny(endpoint: Route, { log, signal }: SourceOptions): Prom
 }
 
 async function logIn(driver: typeof pg, endpoint: Route, host: Host, signal?: AbortSignal): Promise<Link> {
-  const config = clientConfig(endpoint, host);
+  let loggedIn = false;
+  const config = clientConfig(endpoint, host, () => loggedIn);
   // Left alone, `pg` would add PGOPTIONS and PGREPLICATION to the start-up message.
   const client = Object.assign(new driver.Client(config), { getStartupConf: () => startupParameters(endpoint) });
   const { connection } = client;
@@ -80,6 +82,7 @@ async function logIn(driver: typeof pg, endpoint: Route, host: Host, signal?: Ab
   signal?.addEventListener('abort', abort);
   try {
     await client.connect();
+    loggedIn = true;
   } catch (thrown) {
     connection.stream.destroy();
     throw connectError(formatHost(host), thrown, hungUp);
@@ -101,7 +104,7 @@ function startupParameters({ user = userInfo().username, database, parameters }:
   return { user, database: database ?? user, application_name, ...(options && { options }) };
 }
 
-function clientConfig(endpoint: Route, host: Host): pg.ClientConfig {
+function clientConfig(endpoint: Route, host: Host, loggedIn: () => boolean): pg.ClientConfig {
   const password = (): string => {
     if (endpoint.password) return endpoint.password;
     const message = `PostgreSQL at ${formatHost(host)} asks for a password. Put one in the URL, or set \`password_env\`.`;
@@ -114,7 +117,7 @@ function clientConfig(endpoint: Route, host: Host): pg.ClientConfig {
   const name = endpoint.tls.serverName ?? host.host;
   return {
     // The socket is already on its way, so `pg` uses the host for TLS alone.
-    stream: () => Object.assign(endpoint.dial(peer), { connect: () => {} }),
+    stream: () => Object.assign(bulkSocket(endpoint.dial, peer, loggedIn), { connect: () => {} }),
     host: name,
     port: host.port,
     user: startupParameters(endpoint).user,

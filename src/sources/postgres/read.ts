@@ -7,7 +7,7 @@ import type { Reply } from './session.ts';
 import type { Transactions } from './transactions.ts';
 
 /** Two fetches of this size fit the inbox, so a statement can end on the server while the sink pauses. */
-const fetchBytes = 768 * 1024;
+const fetchBytes = 1536 * 1024;
 const rowsOfUnknownWidth = 500;
 
 /**

@@ -7,7 +7,7 @@ import { dataRow, headerBytes, type Inbox } from './inbox.ts';
 import type { RowReceiver } from './session.ts';
 
 /** Each column passes over a run of rows in turn, so the run must fit the CPU's cache. */
-const runBytes = 48 * 1024;
+const runBytes = 96 * 1024;
 const runRows = 1024;
 const averagedBytes = 256 * 1024;
 /** The header and the count of cells. */

@@ -16,11 +16,17 @@ export function stagedAs(name: string): string | undefined {
   return /^\.(.+)\.[0-9a-f]{16}\.tmp$/s.exec(name)?.[1];
 }
 
+/** Bytes go to the disk in the background as they are written, so that publishing has little left to wait for. */
+const bytesPerFlush = 2 << 20;
+
 /** A hidden file beside its target. A step that fails removes it. */
 export class StagedFile implements Upload {
   readonly #target: string;
   readonly #staged: string;
   #handle: Promise<FileHandle> | undefined;
+  #unflushed = 0;
+  /** Set while a flush runs, and for good once one has failed: the kernel reports a lost write only once. */
+  #flushing: Promise<void> | undefined;
 
   constructor(target: string) {
     this.#target = target;
@@ -28,7 +34,16 @@ export class StagedFile implements Upload {
   }
 
   write(chunks: Chunks): Promise<void> {
-    return this.#step((handle) => writeFully(chunks, async (rest) => (await handle.writev(rest)).bytesWritten));
+    return this.#step(async (handle) => {
+      await writeFully(chunks, async (rest) => (await handle.writev(rest)).bytesWritten);
+      for (const chunk of chunks) this.#unflushed += chunk.length;
+      if (this.#flushing || this.#unflushed < bytesPerFlush) return;
+      this.#unflushed = 0;
+      this.#flushing = handle.datasync().then(() => {
+        this.#flushing = undefined;
+      });
+      this.#flushing.catch(() => {});
+    });
   }
 
   publish(): Promise<void> {
@@ -38,6 +53,7 @@ export class StagedFile implements Upload {
   /** Makes the bytes durable, lets `place` give them their name, and makes that durable too. */
   publishBy<T>(place: (staged: string, target: string) => Promise<T>): Promise<T> {
     return this.#step(async (handle) => {
+      await this.#flushing;
       await handle.sync();
       await handle.close();
       const outcome = await place(this.#staged, this.#target);
