@@ -39,7 +39,6 @@ export const registry = {
   CONFIG_CHUNK_COUNT_INVALID: ['usage', 'Set `chunk_count` to 1 or more.'],
   CONFIG_CHUNK_BY_DAYS_INVALID: ['usage', 'Set `chunk_by_days` to 1 or more, on a date or timestamp column.'],
   CONFIG_CHUNK_COLUMN_NOT_INTEGER: ['usage', 'Choose an integer column, or use `chunk_by_key` or `chunk_by_days`.'],
-  CONFIG_KEYSET_KEY_UUID_OVERRIDE: ['usage', 'Remove the `uuid` override from the paging key.'],
   CONFIG_COLUMN_UNKNOWN: ['usage', 'Name a column that the export reads.'],
   CONFIG_HIDDEN_COLUMN_NEEDED: ['usage', 'Export the column as it is, or steer the read by another.'],
   CONFIG_MASK_KEY_WEAK: ['usage', 'Use a random key of at least 32 bytes.'],

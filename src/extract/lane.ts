@@ -50,7 +50,7 @@ export interface SliceResult extends ColumnFacts {
   inSnapshot: boolean;
 }
 
-/** One connection's worth of work. Calls never overlap, but `findKey` may follow `readEnded` at once. */
+/** One connection's worth of work. The next call waits until the last has ended, or has sent `readEnded`. */
 export interface Lane {
   findKey: FindKey;
   extract(slice: Slice): Promise<SliceResult>;
@@ -70,6 +70,8 @@ interface Tools extends LaneHooks {
 
 /** Small enough to stay in the processor's cache from the socket to the page. */
 const batchBytes = 192 * 1024;
+/** A smaller slice is published too quickly for the next read to gain by starting meanwhile. */
+const bytesWorthOverlapping = 128 * 1024;
 
 export async function openLane(job: LaneJob, connection: Connection, hooks: LaneHooks): Promise<Lane> {
   const { settings, config } = job.unit;
@@ -96,9 +98,11 @@ async function extractSlice(slice: Slice, tools: Tools): Promise<SliceResult> {
     await pacer.beforeSlice();
     await connection.use((source) => source.read({ shape: job.shape, where: slice.where }, slice.orderBy, sink));
     const { inSnapshot } = connection;
-    tools.onEvent({ readEnded: true });
-    await sink.endPart();
-    return { ...sink.facts.finish(), parts: sink.parts, inSnapshot };
+    const facts = sink.facts.finish();
+    const published = sink.endPart();
+    if (facts.bytes >= bytesWorthOverlapping) tools.onEvent({ readEnded: true });
+    await published;
+    return { ...facts, parts: sink.parts, inSnapshot };
   } catch (thrown) {
     const hadSentBytes = await sink.discard();
     const error = RivetError.from(thrown);

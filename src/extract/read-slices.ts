@@ -1,14 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, type RivetError, worstOf } from '../errors/rivet-error.ts';
+import type { FindKey } from '../plan/pages.ts';
 import { hasSeveralSlices, isPhysical } from '../plan/plan.ts';
 import type { Connection } from './connection.ts';
 import { Governor } from './governor.ts';
 import { causeOf } from './interruption.ts';
-import { type Lane, type LaneHooks, type LaneJob, openLane } from './lane.ts';
+import { type Lane, type LaneHooks, type LaneJob, openLane, type SliceResult } from './lane.ts';
 import type { Prepared } from './prepare.ts';
 import type { Run } from './run.ts';
 import { type NumberedSlice, SliceQueue } from './slice-queue.ts';
 import type { Tally } from './tally.ts';
+import { Turns } from './turns.ts';
 
 /** How long a further worker may wait for a connection, as behind a small pool, before the run goes on without it. */
 const joinPatienceMs = 10_000;
@@ -101,45 +103,52 @@ export class SliceReader {
     await lane.close();
   }
 
-  /** Never rejects: a failure is kept, and stops the other lanes. */
+  /** Reads each slice while the one before is published. Never rejects: a failure is kept, and stops every lane. */
   private async drain(number: number, lane: Lane): Promise<void> {
-    const { signal } = this;
-    let upcoming: Promise<NumberedSlice | undefined> | undefined;
-    const takeNext = (): Promise<NumberedSlice | undefined> => {
-      upcoming ??= this.take(number, lane);
-      return upcoming;
-    };
-    // The source cuts the next page while this one's last part is published.
-    this.onReadEnded[number] = () => void takeNext().catch(() => {});
-    try {
-      for (let next = await takeNext(); next; next = await takeNext()) {
-        upcoming = undefined;
-        await this.extract(next, async (slice) => {
-          await upcoming?.catch(() => {});
-          return lane.extract(slice);
-        });
-        this.reportRows(number, 0);
-      }
-    } catch (thrown) {
-      const error = causeOf(thrown, signal);
-      this.failures.push(error);
-      this.stopping.abort(error);
-    }
-  }
-
-  private async take(number: number, lane: Lane): Promise<NumberedSlice | undefined> {
     const { queue, signal } = this;
-    while (number >= this.governor.lanes && !queue.isEmpty) await sleep(heldBackPollMs, undefined, { signal });
-    return queue.take((...request) => this.retrying(() => lane.findKey(...request)));
+    const connection = new Turns();
+    const findKey: FindKey = (...request) => this.retrying(() => connection.take(() => lane.findKey(...request)));
+    let publishing: Promise<void> | undefined;
+    try {
+      while (!signal.aborted) {
+        while (number >= this.governor.lanes && !queue.isEmpty) await sleep(heldBackPollMs, undefined, { signal });
+        const next = await queue.take(findKey);
+        if (!next) break;
+        const before = publishing;
+        await new Promise<void>((readEnded) => {
+          const attempt = (endTurn: () => void): Promise<SliceResult> => {
+            this.onReadEnded[number] = () => readEnded(endTurn());
+            return lane.extract(next.slice);
+          };
+          publishing = this.extract(next, () => connection.take(attempt))
+            .then(
+              () => this.reportRows(number, 0),
+              (thrown) => this.fail(thrown),
+            )
+            .finally(readEnded);
+        });
+        await before;
+      }
+      signal.throwIfAborted();
+    } catch (thrown) {
+      this.fail(thrown);
+    }
+    await publishing;
   }
 
-  private async extract(next: NumberedSlice, extract: Lane['extract']): Promise<void> {
+  private fail(thrown: unknown): void {
+    const error = causeOf(thrown, this.signal);
+    this.failures.push(error);
+    this.stopping.abort(error);
+  }
+
+  private async extract(next: NumberedSlice, attempt: () => Promise<SliceResult>): Promise<void> {
     const { checkpointer } = this.prepared;
     let attempts = 0;
     const result = await this.retrying(async () => {
       attempts++;
       try {
-        return await extract(next.slice);
+        return await attempt();
       } catch (thrown) {
         // The slice's own failure is the one to report, even if the state fails too.
         if (!this.signal.aborted)

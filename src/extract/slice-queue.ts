@@ -1,5 +1,6 @@
 import { cutPage, type FindKey } from '../plan/pages.ts';
 import type { Slice, Work } from '../plan/plan.ts';
+import { Turns } from './turns.ts';
 
 export interface NumberedSlice {
   index: number;
@@ -10,7 +11,7 @@ export interface NumberedSlice {
 export class SliceQueue {
   /** Last first. */
   private readonly waiting: Work[];
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turns();
 
   constructor(
     work: readonly Work[],
@@ -24,9 +25,7 @@ export class SliceQueue {
   }
 
   take(findKey: FindKey): Promise<NumberedSlice | undefined> {
-    const taken = this.turn.then(() => this.cut(findKey));
-    this.turn = taken;
-    return taken;
+    return this.turns.take(() => this.cut(findKey));
   }
 
   private async cut(findKey: FindKey): Promise<NumberedSlice | undefined> {

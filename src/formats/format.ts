@@ -20,7 +20,7 @@ export interface PartWriter {
   abandon(): Promise<void>;
 }
 
-/** Writes files of one schema, one after another: a part is finished or abandoned before the next starts. */
+/** Writes files of one schema, one after another: the next may start once `finish` has been called, or `abandon` has ended. */
 export interface Format {
   startPart(sink: ByteSink): PartWriter;
 }

@@ -12,11 +12,15 @@ export interface Stretch {
 /** Finds the key that lies `skip` rows past the lowest of the selected ones. */
 export type FindKey = (where: Condition[], terms: Term[], skip: number) => Promise<Key | undefined>;
 
+/** A probe walks a page's index, which adds a sixth to its read. After a page with no gap, a few go without one. */
+const counting = { pages: 7, fewestRows: 10_000 };
+
 /** Cuts the first page off, and gives what remains. */
 export async function cutPage(pages: Pages, findKey: FindKey): Promise<{ slice: Slice; rest?: Pages }> {
   const { folder, terms, after, orderBy } = pages;
   const upTo = (key: Key): Condition[] => [...pages.where, ...above(terms, after), atMost(terms, key)];
-  const last = (await findKey(upTo(pages.last), terms, pages.size - 1)) ?? pages.last;
+  const counted = countedEnd(pages);
+  const last = counted ?? (await findKey(upTo(pages.last), terms, pages.size - 1)) ?? pages.last;
   if (sameKey(last, after)) {
     throw new RivetError(
       'SOURCE_KEYSET_KEY_COARSE',
@@ -26,8 +30,23 @@ export async function cutPage(pages: Pages, findKey: FindKey): Promise<{ slice: 
   }
   return {
     slice: { kind: 'slice', span: { kind: 'page', folder, after, last }, where: upTo(last), orderBy },
-    rest: sameKey(last, pages.last) ? undefined : { ...pages, after: last },
+    rest: sameKey(last, pages.last)
+      ? undefined
+      : { ...pages, after: last, toCount: pagesToCount(pages, last, counted) },
   };
+}
+
+/** Where a page ends if its keys are consecutive. With gaps it holds fewer rows, never more. */
+function countedEnd({ toCount, after, last, size }: Pages): Key | undefined {
+  if (!toCount || !after) return undefined;
+  const end = BigInt(after.join()) + BigInt(size);
+  return end < BigInt(last.join()) ? [`${end}`] : last;
+}
+
+function pagesToCount({ toCount, after, size }: Pages, last: Key, counted: Key | undefined): number | undefined {
+  if (toCount === undefined || size < counting.fewestRows) return undefined;
+  if (counted) return toCount - 1;
+  return after && BigInt(last.join()) - BigInt(after.join()) === BigInt(size) ? counting.pages : 0;
 }
 
 /** What the finished pages leave of the keys from `after` to `top`, and the highest key of them all. */

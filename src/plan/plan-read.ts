@@ -1,9 +1,11 @@
+import { isInteger } from '../columns/types.ts';
 import { partFolder } from '../dataset/names.ts';
 import type { Log } from '../log/log.ts';
 import type { Condition, Key, Shape, Source, Term } from '../sources/source.ts';
 import type { Progress } from '../state/progress.ts';
 import { listBuckets } from './buckets.ts';
 import { dateText, dayAt } from './calendar.ts';
+import { findColumn } from './find-column.ts';
 import type { Method } from './method.ts';
 import { unreadStretches } from './pages.ts';
 import { above, atMost, type Plan, type Scope, type Span, type Work } from './plan.ts';
@@ -67,11 +69,13 @@ async function planKeyset(
   const { terms, size } = method;
   const { bound, unsettled } = await cursorBound(source, request, method);
   const wanted = { terms, after: request.from?.cursor ?? undefined, top: bound };
+  const types = terms.map(({ column }) => findColumn(request.shape, column, 'chunk_by_key').sourceType);
+  const toCount = types.length === 1 && types.every(isInteger) ? 0 : undefined;
   let reaches: Key | undefined;
   const work = await inEachScope(source, request, [], async (scope, done) => {
     const { stretches, highest } = await unreadStretches(source, request.shape, wanted, done);
     reaches = highest;
-    return stretches.map((stretch) => ({ kind: 'pages', ...scope, ...stretch, terms, orderBy: terms, size }));
+    return stretches.map((stretch) => ({ kind: 'pages', ...scope, ...stretch, terms, orderBy: terms, size, toCount }));
   });
   return { work, reaches, unsettled };
 }

@@ -29,6 +29,8 @@ export interface Pages {
   after?: Key;
   last: Key;
   size: number;
+  /** Set on an integer key only: how many of the next pages are cut by counting, without a probe. */
+  toCount?: number;
 }
 
 /** Some of a relation's rows, and the folder that takes them. */

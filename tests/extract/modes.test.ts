@@ -24,6 +24,14 @@ describe('chunked', () => {
     expect(scene.manifest()).toMatchObject({ source: { extraction: { strategy } }, consistent: true });
   });
 
+  test('pages a gapless stretch of keys by counting, and loses no row where gaps begin', async () => {
+    const sql = `CREATE TABLE t (k bigint PRIMARY KEY, id int);
+      INSERT INTO t SELECT CASE WHEN g <= 35000 THEN g ELSE g * 1000 END, g FROM generate_series(1, 47000) g`;
+    const scene = await Scene.of({ ...keyset, chunk_by_key: 'k', chunk_size: 10_000 }, sql);
+    await scene.delivers(upTo(47_000));
+    expect(rowsPerPart(scene)).toEqual([10_000, 10_000, 10_000, 5000, 10_000, 2000]);
+  });
+
   test('pages a composite key, and continues past it', async () => {
     const sql = `CREATE TABLE t (a text, b int, id int, PRIMARY KEY (a, b));
       INSERT INTO t SELECT 'k' || g / 7, g % 7, g FROM generate_series(1, 30) g`;
