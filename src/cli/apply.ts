@@ -32,7 +32,13 @@ export function addApplyCommand(program: Command, terminal: Terminal): void {
       const progress = new Progress(terminal);
       const summary = await apply({
         ...projectOptions({ ...flags, config: file }, terminal),
-        ...{ file, force, resume, parallelExportProcesses, pool, split, reserveStdout: flags.json },
+        file,
+        force,
+        resume,
+        parallelExportProcesses,
+        pool,
+        split,
+        reserveStdout: flags.json,
         onSchedule: (line) => terminal.note(line),
         onStage: progress.onStage,
         onProgress: progress.onProgress,

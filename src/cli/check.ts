@@ -25,7 +25,9 @@ export function addCheckCommand(program: Command, terminal: Terminal): void {
       const withTypes = flags.typeReport === true || flags.target !== undefined;
       const { exports, failure, nextCommand } = await check({
         ...projectOptions(flags, terminal),
-        ...{ export: flags.export, strict: flags.strict, target: flags.target },
+        export: flags.export,
+        strict: flags.strict,
+        target: flags.target,
         onExport: (checked) =>
           flags.json ? terminal.print(JSON.stringify(checked)) : show(`${exportText(checked, withTypes)}\n\n`),
       });

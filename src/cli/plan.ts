@@ -21,7 +21,10 @@ export function addPlanCommand(program: Command, terminal: Terminal): void {
       const { format, output, annotateWaves, date } = flags;
       const plans = await plan({
         ...projectOptions(flags, terminal),
-        ...{ export: flags.export, output, annotateWaves, date },
+        export: flags.export,
+        output,
+        annotateWaves,
+        date,
         onWritten: (path) => terminal.note(`Wrote ${path}`),
       });
       if (format === 'pretty') return terminal.print(printable(plansText(plans)));

@@ -45,7 +45,12 @@ export function addRunCommand(program: Command, terminal: Terminal): void {
       const progress = new Progress(terminal);
       const summary = await run({
         ...projectOptions(flags, terminal),
-        ...{ export: flags.export, resume, force, strict, validate, reserveStdout: flags.json },
+        export: flags.export,
+        resume,
+        force,
+        strict,
+        validate,
+        reserveStdout: flags.json,
         parallelExports: flags.parallelExportProcesses ? 'processes' : flags.parallelExports ? 'threads' : undefined,
         onStage: progress.onStage,
         onProgress: progress.onProgress,

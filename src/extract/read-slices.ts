@@ -45,7 +45,10 @@ export class SliceReader {
     this.governor = new Governor(unit, counters, run.log);
     this.isPhysical = isPhysical(plan);
     this.job = {
-      ...{ unit, shape, facts, counters },
+      unit,
+      shape,
+      facts,
+      counters,
       destination: run.dataset.location.destination,
       stem: run.attempt.stem,
       numbered: hasSeveralSlices(plan) || checkpointer !== undefined || unit.settings.maxFileBytes !== undefined,

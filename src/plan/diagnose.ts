@@ -36,7 +36,10 @@ export async function diagnose(source: Source, unit: ExportUnit, state?: StateDa
   const evidence: Evidence = {
     ...surveyed,
     ...(indexed && (await probeKey(source, { shape, where: unit.where }, unit, method, terms))),
-    ...{ settings: unit.settings, terms, indexed, remarks },
+    settings: unit.settings,
+    terms,
+    indexed,
+    remarks,
     rows: estimate.rows ?? (state && (await measuredRows(state, unit))),
     maxConnections: parallel > 1 ? (await source.inspector?.server())?.maxConnections : undefined,
   };

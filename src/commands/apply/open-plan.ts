@@ -41,7 +41,10 @@ export async function openPlan(
     createdAt: artifact.created_at,
     command: `rivet apply ${[resolve(file), ...paramWords].map(shellWord).join(' ')}`,
     estimate: { rows: estimate.rows, rowBytes: estimate.row_bytes },
-    ...{ source, date, ranges, cursor },
+    source,
+    date,
+    ranges,
+    cursor,
   };
   return { project: { ...project, log }, units: selectExports(project, undefined).map((unit) => ({ ...unit, seal })) };
 }

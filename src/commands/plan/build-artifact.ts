@@ -20,7 +20,9 @@ export function buildArtifact(
   const now = new Date();
   const resolved: ResolvedPlan = {
     ...planFormat,
-    ...{ config, variables, credentials },
+    config,
+    variables,
+    credentials,
     source: sourceKey(unit.config.source),
     estimate: { rows: estimate.rows, row_bytes: estimate.rowBytes },
     date: hasPlaceholder(unit.settings.destination, 'date') ? date : undefined,

@@ -53,7 +53,12 @@ export function signalsOf(examined: Examined): Signals {
   const pages = method.mode === 'keyset' && !isCursor ? Math.ceil((rows ?? 0) / method.size) : 0;
   const cutsIntegers = method.mode === 'chunked' && method.unit === 'integer';
   return {
-    ...{ name: unit.name, schedule: unit.settings.schedule, mode: method.mode, verdict, rows, history },
+    name: unit.name,
+    schedule: unit.settings.schedule,
+    mode: method.mode,
+    verdict,
+    rows,
+    history,
     chunks: windows ? Number(windows.count) : pages,
     cursor: isCursor ? cursorStrength(examined) : undefined,
     days: method.mode === 'timewindow' ? method.days : undefined,
