@@ -2,13 +2,15 @@ import { describe, expect, test } from 'vitest';
 import { upTo } from '../../sources/conformance-reads.ts';
 import { SERVERS, seeded, series } from '../../sources/mysql/fixture.ts';
 import { mysql } from '../../stand/mysql.ts';
-import { awkwardTables, Scaffolded, SQL_NAMES } from './scaffolded.ts';
+import { awkwardTables, HARDEST, Scaffolded, SQL_NAMES } from './scaffolded.ts';
 
 describe.each(SERVERS)('$name', ({ name: flavour, server }) => {
   test('H-124 what init writes runs unedited, whatever the tables and their keys are named', async () => {
     const project = await Scaffolded.from(await seeded(server, awkwardTables('`')), '--mode', 'chunked');
     await project.vet();
     await project.export();
+    expect(await project.delivered()).toEqual(upTo(SQL_NAMES.length));
+    await project.exportByPlans(...HARDEST, /^_?x_?-/);
     expect(await project.delivered()).toEqual(upTo(SQL_NAMES.length));
   });
 
@@ -21,7 +23,8 @@ describe.each(SERVERS)('$name', ({ name: flavour, server }) => {
     );
     const project = await Scaffolded.from(database, '--table', 't', '--mode', 'incremental');
     expect(project.entry.settle).toBe(flavour === 'MariaDB' ? undefined : 'auto');
-    await project.export();
+    await project.vet();
+    await project.exportByPlans(/^t$/);
     expect(await project.delivered('big')).toEqual(['18446744073709551615']);
   });
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { upTo } from '../../sources/conformance-reads.ts';
 import { seeded } from '../../sources/postgres/fixture.ts';
-import { awkwardTables, Scaffolded, SQL_NAMES } from './scaffolded.ts';
+import { awkwardTables, HARDEST, Scaffolded, SQL_NAMES } from './scaffolded.ts';
 
 describe('what init writes runs unedited', () => {
   test('H-124 whatever the tables and their keys are named', async () => {
@@ -15,6 +15,8 @@ describe('what init writes runs unedited', () => {
       yes: { chunk_by_key: 'yes' },
       '"${x}"': { chunk_by_key: '$${}{x}' },
     });
+    await project.exportByPlans(...HARDEST, /^_?x_?-/);
+    expect(await project.delivered()).toEqual(upTo(SQL_NAMES.length));
   });
 
   test('whatever the types, with no override to round a value', async () => {
@@ -25,7 +27,8 @@ describe('what init writes runs unedited', () => {
       INSERT INTO t VALUES (1, 123456789012345678901234567890.0123456789012345678901, 1.5, 2, 'ok', 3, '{a,NULL}', '{}',
         '(1,2)', '[1,3)', '1 day', '::1', '101', '<a/>', '01:02+03', gen_random_uuid(), 'a b')`);
     const project = await Scaffolded.from(database, '--table', 't');
-    await project.export();
+    await project.vet();
+    await project.exportByPlans(/^t$/);
     expect(await project.delivered('free')).toEqual(['123456789012345678901234567890.0123456789012345678901']);
     expect(Object.keys(project.entry)).toEqual(['name', 'table', 'mode', 'format', 'destination']);
   });

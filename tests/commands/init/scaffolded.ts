@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { expect } from 'vitest';
 import { parse } from 'yaml';
 import type { WrittenEntry } from '../../../src/config/schema/entry.ts';
@@ -11,6 +11,9 @@ export const AWKWARD_NAMES = [
   ...['{date}', 'x#1', 'a # b', '*', 'orders', 'Orders', 'it\'s "q" `t`', 'two\nlines', 'cr\rlf', 'tab\tbed', ' lead'],
 ];
 export const SQL_NAMES = [...AWKWARD_NAMES, '${x}', '${}', '$${x}$'];
+
+/** The exports of the names that a plan file could most easily garble. */
+export const HARDEST = [/^it_s/, /date/];
 
 /** A table of each name, with a key of that name, and one row whose `id` counts from 1. */
 export function awkwardTables(quote: string): string {
@@ -53,10 +56,32 @@ export class Scaffolded extends Project {
 
   /** Expects `doctor` and `check` to pass on the config as it stands. */
   async vet(): Promise<void> {
-    for (const command of ['doctor', 'check']) {
-      const { code, stdout, stderr } = await this.rivet([command, '-c', 'rivet.yaml'], { env: this.env });
-      expect(code, stdout + stderr).toBe(0);
+    for (const command of ['doctor', 'check']) await this.passes(command, '-c', 'rivet.yaml');
+  }
+
+  /**
+   * Starts afresh, and exports by `plan` and `apply`: these exports from their plan files, and any others from the
+   * config. Expects `validate` to read a part of each.
+   */
+  async exportByPlans(...names: RegExp[]): Promise<void> {
+    const earlier = readdirSync(this.folder).filter((name) => /^(output|\.rivet)/.test(name));
+    for (const name of earlier) rmSync(this.path(name), { recursive: true });
+    await this.passes('plan', '-c', 'rivet.yaml', '--format', 'json', '-o', 'plan.json');
+    const plans = this.files().filter((file) => /^plan.*\.json$/.test(file));
+    for (const name of names) {
+      const file = plans.find((plan) => name.test(JSON.parse(this.read(plan)).export_name));
+      await this.passes('apply', file ?? `no plan matches ${name}`);
     }
+    expect(this.folders).toHaveLength(names.length);
+    await this.passes('apply', 'rivet.yaml', '--resume');
+    const { exports } = JSON.parse(await this.passes('validate', '-c', 'rivet.yaml', '--format', 'json'));
+    expect(exports).toMatchObject(plans.map(() => ({ verification: { passed: true, parts_verified: 1 } })));
+  }
+
+  private async passes(...args: string[]): Promise<string> {
+    const { code, stdout, stderr } = await this.rivet(args, { env: this.env });
+    expect(code, stdout + stderr).toBe(0);
+    return stdout;
   }
 
   /** Runs the config as it stands. */
