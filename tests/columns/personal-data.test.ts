@@ -3,11 +3,12 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { crashAt } from '../crash/faulty-build.ts';
 import { expectError, keyset, Scene } from '../extract/scene.ts';
-import { filesUnder, globbedParts } from '../harness/delivered.ts';
+import { filesUnder, globbedParts, upTo } from '../harness/delivered.ts';
 import { duckdb, parquet } from '../harness/duckdb.ts';
 import { type Outcome, Project } from '../harness/project.ts';
 import { itemsWith } from '../sources/mongo/open.ts';
-import { configFor, SERVERS, seeded } from '../sources/mysql/fixture.ts';
+import { configFor, SERVERS, seeded, series } from '../sources/mysql/fixture.ts';
+import { seeded as seededPostgres } from '../sources/postgres/fixture.ts';
 import { mysql } from '../stand/mysql.ts';
 import { postgresDatabase } from '../stand/postgres.ts';
 
@@ -64,6 +65,47 @@ describe.each([
     expect(written).not.toContain(key);
   });
 });
+
+test.each([
+  ['run', ['run -c rivet.yaml --validate']],
+  ['sealed plans', ['plan -c rivet.yaml --format json -o plan.json', 'apply plan.t.json', 'apply plan.u.json']],
+])('`defaults` and an override hide columns and choose types together, under %s', async (_, lines) => {
+  const database = await postgresDatabase();
+  await database.query(`${people}; ALTER TABLE t ADD at time DEFAULT '01:02:03';
+    CREATE TABLE u AS SELECT *, email AS alias FROM t`);
+  const defaults = { ...hiding, types: 'portable', format: 'parquet', destination: { type: 'local', path: '{table}' } };
+  const u = { mask: { alias: null, phone: 'hash' }, exclude_columns: ['n'], types: 'native' };
+  const exports = [{ name: 'all', tables: ['*'], overrides: { u } }];
+  const project = new Project({ source: { type: 'postgres', url_env: 'URL' }, defaults, exports });
+  for (const line of [...lines, 'validate -c rivet.yaml']) {
+    const outcome = await project.rivet(line.split(' '), { env: { ...env, URL: database.url } });
+    expect(outcome.code, outcome.stderr).toBe(0);
+    expect(await everythingWritten(project, outcome)).not.toMatch(new RegExp(`${marker}|${key}`));
+  }
+  const first = { id: 1, email: hmac(`${marker}@a`) };
+  expect((await rowsIn(project, 't'))[0]).toEqual({ ...first, phone: null, n: 1, at: '01:02:03.000000' });
+  expect((await rowsIn(project, 'u'))[0]).toEqual({ ...first, phone: hmac(marker), alias: null, at: '01:02:03' });
+});
+
+test.each([
+  { type: 'postgres', open: seededPostgres, numbers: 'generate_series(1, 12000) n', says: /in ([2-9]|\d\d) files/ },
+  { type: 'mysql', open: (sql: string) => seeded(mysql, sql), numbers: series(12_000), says: /no key to split on/ },
+])(
+  'on $type, `parallel` does not cut by a masked key, and --validate passes',
+  async ({ type, open, numbers, says }) => {
+    const { url } = await open(`CREATE TABLE t (email varchar(40) PRIMARY KEY, id int);
+    INSERT INTO t SELECT CONCAT('${marker}', n), n FROM ${numbers}; ANALYZE ${type === 'mysql' ? 'TABLE' : ''} t`);
+    const out = { mask: { email: 'hash' }, mask_key_env: 'KEY', parallel: 2 };
+    const project = new Project(configFor(url, { out }, { type }));
+    const outcome = await project.runOk(['--validate'], { env });
+    expect(outcome.stderr).toMatch(says);
+    expect(outcome.stderr).toMatch(/, validated$/m);
+    expect(await duckdb(`FROM ${parquet(project.parts())} ORDER BY id`)).toEqual(
+      upTo(12_000).map((id) => ({ email: hmac(marker + id), id })),
+    );
+    expect(await everythingWritten(project, outcome)).not.toContain(marker);
+  },
+);
 
 test('equal values hash alike, whatever their type', async () => {
   const uuid = 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11';
