@@ -43,7 +43,10 @@ export class Governor {
     const { parallel, tuning } = this.unit.settings;
     if (strained) raiseStrain(this.counters);
     const lanes = Math.min(Math.max(this.lanes + (strained ? -1 : 1), tuning.minParallel), parallel);
-    if (lanes < this.lanes) this.log('warn', `The source is under pressure: going down to ${lanes} worker(s).`);
+    if (lanes < this.lanes) {
+      const finding = 'The source is under pressure, by a server-wide counter that other sessions raise too';
+      this.log('warn', `${finding}: going down to ${lanes} worker(s).`);
+    }
     if (lanes > this.lanes) this.log('info', `Going back up to ${lanes} workers.`);
     this.lanes = lanes;
   }

@@ -99,7 +99,7 @@ test('H-289: a coded stop in a worker keeps its code', async () => {
   expectError(await (await Scene.of(slowly, sql)).run(), 5, 'SOURCE_VALUE_UNREPRESENTABLE');
 });
 
-test('the governor takes a worker away while checkpoints are being requested', async () => {
+test('H-108: the governor takes a worker away while checkpoints are being requested', async () => {
   const scene = await Scene.of({ ...slowly, tuning: { ...slowly.tuning, adaptive: true, min_parallel: 2 } }, keyed);
   let exporting = true;
   const pressure = until(async () => (await scene.db.query('CHECKPOINT')) && !exporting);
@@ -107,7 +107,7 @@ test('the governor takes a worker away while checkpoints are being requested', a
     .delivers(upTo(accounts), [], { env: { RIVET_GOVERNOR_INTERVAL_MS: '50' } })
     .finally(() => (exporting = false));
   await pressure;
-  expect(stderr).toContain('going down to 2');
+  expect(stderr).toMatch(/server-wide .* going down to 2/);
   expect(stderr).not.toContain('going down to 1');
 });
 

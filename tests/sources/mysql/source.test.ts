@@ -184,6 +184,21 @@ describe.each(SERVERS)('$name', ({ server }) => {
     expect(await source.holdSnapshot()).toEqual({ held: false });
   });
 
+  test('H-108 temporary tables that another session spills to disk are no pressure', async () => {
+    const database = await seeded(server, `CREATE TABLE t AS SELECT n, REPEAT('x', 200) AS pad FROM ${series(100)}`);
+    const [source, other] = [await openAt(database.url), await sessionOf(database)];
+    const counted = async (pattern: string): Promise<number> => {
+      const [rows] = await other.query(`SHOW ${pattern}`);
+      return (rows as { Value: string }[]).reduce((sum, { Value }) => sum + Number(Value), 0);
+    };
+    await other.query('SET big_tables = ON');
+    await other.query('SELECT pad, COUNT(*) FROM t GROUP BY pad');
+    expect(await counted("SESSION STATUS LIKE 'Created_tmp_disk_tables'")).toBeGreaterThan(0);
+    // Other tests share the server and may cause true waits, so the pressure need not stand still.
+    const waits = "GLOBAL STATUS WHERE Variable_name IN ('Innodb_log_waits', 'Innodb_buffer_pool_wait_free')";
+    expect(await source.pressure()).toBeLessThanOrEqual(await counted(waits));
+  });
+
   test('a column that is retyped after it was described stops the read', async () => {
     const database = await seeded(server, 'CREATE TABLE t (at datetime)');
     const source = await openAt(database.url);
