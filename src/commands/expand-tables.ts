@@ -7,8 +7,8 @@ import { checkDistinct } from '../plan/distinct-exports.ts';
 import { type Catalog, matchTables } from '../plan/match-tables.ts';
 import { isSelected } from '../plan/unit.ts';
 import type { ListedTable } from '../sources/source.ts';
-import { openState } from '../state/open-state.ts';
 import { knownTables } from '../state/tables.ts';
+import { openStateOf } from './project-state.ts';
 
 interface Context {
   config: Config;
@@ -42,7 +42,7 @@ async function fromState(
   source: string | undefined,
   name: string | undefined,
 ): Promise<ConfiguredExport[] | undefined> {
-  const state = await openState({ directory: config.directory, access: 'read', log });
+  const state = await openStateOf(config, 'read', log);
   const known = [...(await knownTables(state, source).finally(() => state.close()))];
   const isNamed = (own: string): boolean => own === name || Boolean(name?.startsWith(`${own}__`));
   const exports = config.groups.flatMap((group) =>

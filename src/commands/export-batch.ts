@@ -5,7 +5,7 @@ import { runExport } from '../extract/run-export.ts';
 import { runPartitions } from '../extract/run-partitions.ts';
 import { type ExportUnit, hasPartitionUnits } from '../plan/unit.ts';
 import type { StateDatabase } from '../state/database.ts';
-import { openState } from '../state/open-state.ts';
+import { openStateOf } from './project-state.ts';
 import { writeReportFiles } from './report-files.ts';
 
 export type Stage = 'waiting' | 'running' | 'done';
@@ -23,7 +23,7 @@ export async function runInProcess(units: readonly ExportUnit[], batch: Batch): 
   for (const unit of units) {
     const { directory } = unit.config;
     batch.onStage(unit.name, 'running');
-    opening ??= openState({ directory, access: 'write', log: batch.log });
+    opening ??= openStateOf(unit.config, 'write', batch.log);
     const ended = await opening.then(
       (state) => runAndValidate(unit, { ...batch, state }),
       (thrown) => [failedReport(unit, thrown)],

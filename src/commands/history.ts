@@ -4,6 +4,7 @@ import { readHistory } from '../state/history.ts';
 import { attemptsOf } from '../state/runs.ts';
 import { type JournalEntry, journalEntry } from './journal-entry.ts';
 import { knownSource, openProject, type Project, type ProjectOptions, withState } from './project.ts';
+import { unknownRun } from './project-state.ts';
 import { storedUnits } from './state-units.ts';
 
 export interface MetricsOptions extends ProjectOptions {
@@ -62,7 +63,8 @@ export async function journal(options: JournalOptions): Promise<JournalEntry[]> 
     const exportNames = await namesUnder(project, state, options.export);
     if (runId === undefined) return readHistory(state, { source: knownSource(project), exportNames, limit: last });
     const attempts = await attemptsOf(state, runId);
-    checkOwner(runId, attempts[0]?.owner.export, exportNames);
+    if (!attempts[0]) throw unknownRun(project.config, runId);
+    checkOwner(runId, attempts[0].owner.export, exportNames);
     return readHistory(state, { runId, limit: attempts.length });
   });
   return rows.map(journalEntry);
@@ -72,10 +74,7 @@ async function namesUnder(project: Project, state: StateDatabase, name: string):
   return [name, ...(await storedUnits(project, state, name)).map((unit) => unit.name)];
 }
 
-function checkOwner(runId: string, owner: string | undefined, expected: readonly string[]): void {
-  if (owner === undefined) {
-    throw new RivetError('CLI_RUN_ID_UNKNOWN', `The state has no run ${runId}. \`rivet state runs\` lists them.`);
-  }
+function checkOwner(runId: string, owner: string, expected: readonly string[]): void {
   if (expected.includes(owner)) return;
   throw new RivetError(
     'CLI_RUN_ID_EXPORT_MISMATCH',

@@ -1,20 +1,15 @@
 import { takeLease } from '../dataset/take-lease.ts';
-import { RivetError } from '../errors/rivet-error.ts';
 import { attemptsOf, interruptRun } from '../state/runs.ts';
 import type { StateChange } from './change-state.ts';
 import { openProject, type ProjectOptions, withState } from './project.ts';
+import { unknownRun } from './project-state.ts';
 
 /** Marks a dead run as interrupted. The export's next run would do the same, and still cleans up after it. */
 export async function finishRun(options: ProjectOptions & { runId: string }): Promise<StateChange[]> {
   const project = await openProject(options, { tables: 'named' });
   return withState(project, 'write', async (state) => {
     const attempt = (await attemptsOf(state, options.runId)).at(-1);
-    if (!attempt) {
-      throw new RivetError(
-        'CLI_RUN_ID_UNKNOWN',
-        `The state has no run ${options.runId}. \`rivet state runs\` lists them.`,
-      );
-    }
+    if (!attempt) throw unknownRun(project.config, options.runId);
     if (attempt.status !== 'running') return [];
     const lease = await takeLease(attempt.owner, { ...project, state });
     await state.write([interruptRun(attempt.nonce)]).finally(() => lease.release());

@@ -10,7 +10,7 @@ import { RivetError } from '../errors/rivet-error.ts';
 import type { Log } from '../log/log.ts';
 import { type ExportUnit, isSelected, wholeExport } from '../plan/unit.ts';
 import type { StateDatabase } from '../state/database.ts';
-import { openState } from '../state/open-state.ts';
+import { openStateOf } from './project-state.ts';
 
 /** What every command that reads a config takes. */
 export interface ProjectOptions {
@@ -103,7 +103,7 @@ export async function withState<Result>(
   access: 'read' | 'write',
   work: (state: StateDatabase) => Promise<Result>,
 ): Promise<Result> {
-  const state = await openState({ directory: config.directory, access, log });
+  const state = await openStateOf(config, access, log);
   try {
     return await work(state);
   } finally {
@@ -116,7 +116,7 @@ function refuseRunIdPaths({ exports }: Config): void {
   if (!found) return;
   throw new RivetError(
     'PLAN_REJECTED',
-    `The destination of '${found.name}' holds {run_id}, which only \`rivet validate --run-id\` fills. ` +
+    `The destination of '${found.name}' holds {run_id}, which only the --run-id of \`validate\` fills. ` +
       'Remove it: part names already differ by run.',
   );
 }

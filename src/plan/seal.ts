@@ -49,7 +49,7 @@ export function sealedWindows(
     log(
       'warn',
       `'${column}' now runs from ${text(lowest, highest)}, but the plan ${sealed}. ` +
-        'Rows outside its ranges are not exported; a new plan, or `rivet run`, includes them.',
+        'Rows outside its ranges are not exported; a new plan, or a run of the config, includes them.',
     );
   if (!windows) return void warn('found no key');
   const [first, last, size] = [BigInt(windows.first), BigInt(windows.last), BigInt(windows.size)];

@@ -54,7 +54,7 @@ function foreign(name: string, tables: readonly string[]): RivetError {
   return new RivetError(
     'STATE_FOREIGN',
     `The database ${name} ${finding}. It was left untouched. Move it away or point RIVET_STATE_URL at another, ` +
-      'then run `rivet state restore` to rebuild progress from the destination.',
+      'then rebuild progress from the destination.',
   );
 }
 

@@ -109,13 +109,14 @@ export class Scene extends Project {
   }
 
   /** Runs the `rivet …` command that a message offers, as a shell would read it. */
-  async follow(message: string, command: string): Promise<void> {
-    const [, line = ''] = new RegExp(`\`rivet (${command} -c [^\`]*)\``).exec(message) ?? [];
+  async follow(message: string, command: string): Promise<Outcome> {
+    const [, line = ''] = new RegExp(`\`rivet (${command} [^\`]*)\``).exec(message) ?? [];
     const words = [...line.matchAll(/'((?:[^']|'\\'')*)'|(\S+)/g)].map(
       ([, quoted, bare]) => bare ?? quoted?.replaceAll(`'\\''`, "'") ?? '',
     );
     const outcome = await this.rivet(words, { cwd: '/' });
     expect(outcome.code, `${message}\n${outcome.stderr}`).toBe(0);
+    return outcome;
   }
 }
 

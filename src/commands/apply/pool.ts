@@ -1,7 +1,7 @@
 import { sourceKey } from '../../config/endpoint.ts';
 import type { RunReport } from '../../extract/report.ts';
 import { followsCursor } from '../../plan/method.ts';
-import { type ExportUnit, isParallelSafe } from '../../plan/unit.ts';
+import { commandFor, type ExportUnit, isParallelSafe } from '../../plan/unit.ts';
 import { lastSuccessReport } from '../../state/runs.ts';
 import type { Batch } from '../export-batch.ts';
 import { type Project, withState } from '../project.ts';
@@ -38,10 +38,8 @@ export async function runPool(
   onSchedule(`Pool: ${jobs.length} export(s) on ${size} worker(s), longest first.`);
   if (remark) onSchedule(`Pool: ${remark}`);
   if (size > 1 && units.length > 1 && !units.some(isParallelSafe)) {
-    batch.log(
-      'warn',
-      'No export is `parallel_safe`, so they run one at a time. `rivet plan --annotate-waves` sets it.',
-    );
+    const annotate = commandFor('plan --annotate-waves', project);
+    batch.log('warn', `No export is \`parallel_safe\`, so they run one at a time. \`${annotate}\` sets it.`);
   }
   const workersOf = new Map(jobs.map(({ unit, workers }) => [unit, workers]));
   let mostBusy = 0;

@@ -7,6 +7,7 @@ import { probeState } from '../../state/open-state.ts';
 import { poolerWarning } from '../check/pooler-warning.ts';
 import { expandTables } from '../expand-tables.ts';
 import { openProject, type Project, type ProjectOptions, selectExports } from '../project.ts';
+import { offeringRestore } from '../project-state.ts';
 import { examineDestinations } from './destinations.ts';
 import { type DoctorFinding, failed, passed, warned } from './finding.ts';
 
@@ -87,8 +88,9 @@ async function* examineTables(project: Project): AsyncIterable<DoctorFinding> {
   }
 }
 
-async function* examineState({ config: { directory }, log }: Project): AsyncIterable<DoctorFinding> {
-  yield passed('state', `${await probeState({ directory, log })} can be written`);
+async function* examineState({ config, log }: Project): AsyncIterable<DoctorFinding> {
+  const name = await offeringRestore(config, probeState({ directory: config.directory, log }));
+  yield passed('state', `${name} can be written`);
 }
 
 /** A refusal or a mistake in the config keeps its own code. Faults of the environment share one. */

@@ -25,7 +25,7 @@ export async function findTable(
   throw new RivetError(
     'INIT_TABLE_NOT_FOUND',
     `This login sees no table or view '${text}'${schema === undefined ? '' : ` in '${schema}'`}. ` +
-      'Check the name, its schema and the database in the URL; `rivet init --discover` lists the tables.',
+      'Check the name, its schema and the database in the URL; with --discover in place of --table, this command lists the tables.',
   );
 }
 

@@ -73,11 +73,12 @@ export function integrityOf(resolved: unknown): string {
 
 /** Checks a plan file, and gives the fields that applying it needs. */
 export function parseArtifact(file: string, text: string, log: Log): z.output<typeof applicable> {
-  const invalid = (fault: string, remedy = 'Make a new one with `rivet plan --format json`.'): RivetError =>
+  const invalid = (fault: string, remedy = 'Plan its config again, with --format json and -o.'): RivetError =>
     new RivetError('PLAN_ARTIFACT_INVALID', `${file} ${fault}. ${remedy}`);
   const written = parseJson(text);
   if (written === undefined) throw invalid('is not JSON', 'Name a plan file, or a config that ends in .yaml or .yml.');
-  if (Array.isArray(written)) throw invalid('holds several plans', 'Write one file for each with `rivet plan -o`.');
+  if (Array.isArray(written))
+    throw invalid('holds several plans', 'Plan again with -o, which writes one file for each.');
   const resolved = z.object({ resolved_plan: block }).safeParse(written).data?.resolved_plan;
   if (!resolved) throw invalid('is not a plan');
   if ('base_query' in resolved) throw invalid('is a plan of the original Rivet, which rivet-ts cannot apply');

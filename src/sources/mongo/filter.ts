@@ -92,6 +92,6 @@ function termsOf(condition: Condition): Term[] {
 function undecodable(key: readonly string[]): never {
   throw new RivetError(
     'STATE_CURSOR_INCOMPARABLE',
-    `The stored position ${key.join(', ')} is not a MongoDB _id. Run \`rivet state reset\` to start the export again.`,
+    `The stored position ${key.join(', ')} is not a MongoDB _id. Reset the export's progress to start it again.`,
   );
 }

@@ -29,7 +29,7 @@ export const dialect: Dialect = {
   bound(value, shape, term) {
     const literal = keyLiteral(value, shape, term);
     if (literal !== undefined) return literal;
-    const message = `"${value}" is not a value of column "${term.column}". Run \`rivet state reset\`.`;
+    const message = `"${value}" is not a value of column "${term.column}". Reset the export's progress to start it again.`;
     throw new RivetError('STATE_CURSOR_INCOMPARABLE', message);
   },
 

@@ -43,7 +43,7 @@ function stateError(path: string, cause: unknown): RivetError {
   switch (codeOf(cause)) {
     case 'CORRUPT':
     case 'NOTADB': {
-      const remedy = 'Move it away, then run `rivet state restore` to rebuild progress from the destination.';
+      const remedy = 'Move it away, then rebuild progress from the destination.';
       return new RivetError('STATE_FILE_CORRUPT', `The state file ${path} is damaged: ${reason}. ${remedy}`, { cause });
     }
     case 'READONLY':
