@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from 'node:querystring';
 import { rememberSecret } from '../errors/redact.ts';
 import { type Address, type Host, readAddress } from './address.ts';
 import { formatConnectionUrl, formatHost } from './connection-url.ts';
@@ -64,6 +65,18 @@ export function addressKey(settings: SourceSettings): string {
   // Each bastion has a `localhost` of its own.
   const way = ssh ? `${engine}+ssh://${formatHost(ssh).toLowerCase()}/` : `${engine}://`;
   return `${way}${servers.sort().join(',')}/${database}`;
+}
+
+/** It also tells the passwords that look too much like a word for `redact` to mask them. */
+export function isPasswordOf(settings: SourceSettings, value: string): boolean {
+  try {
+    const { connection } = settings;
+    if (connection.kind === 'fields') return readPassword(connection.password) === value;
+    return readAddress(settings).password === percentDecode(value);
+  } catch {
+    // Whoever dials reports a setting that cannot be read.
+    return false;
+  }
 }
 
 function readPassword(reference: SecretReference | undefined): string | undefined {

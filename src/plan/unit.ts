@@ -1,6 +1,7 @@
-import { addressKey, sourceKey } from '../config/endpoint.ts';
-import type { Config, ConfiguredExport, ExportSettings } from '../config/settings.ts';
+import { addressKey, isPasswordOf, sourceKey } from '../config/endpoint.ts';
+import type { Config, ConfiguredExport, ExportSettings, SourceSettings } from '../config/settings.ts';
 import type { Target } from '../dataset/prefixes.ts';
+import { isSecretName, redact } from '../errors/redact.ts';
 import type { Condition } from '../sources/source.ts';
 import { type Bucket, nullBucket } from './buckets.ts';
 import type { Seal } from './seal.ts';
@@ -67,9 +68,17 @@ export function targetOf({ name, settings, config, partition, seal }: ExportUnit
 
 /** A command for the user to paste into a shell, such as `state reset`. */
 export function commandFor(command: string, { config, name }: Pick<ExportUnit, 'config'> & { name?: string }): string {
-  const params = Object.entries(config.source.params).flatMap(([key, value]) => ['-p', `${key}=${value}`]);
   const selection = name === undefined ? [] : ['-e', name];
-  return `rivet ${command} ${['-c', config.path, ...selection, ...params].map(shellWord).join(' ')}`;
+  return commandLine(command, ['-c', config.path, ...selection], config.source);
+}
+
+/** Secrets are masked before the quoting, after which `redact` would no longer know them. */
+export function commandLine(command: string, words: string[], source: SourceSettings, params = source.params): string {
+  const flags = Object.entries(params).map(([key, value]) => {
+    const isSecret = isSecretName(key) || isPasswordOf(source, value) || redact(value) !== value;
+    return `-p ${isSecret ? `${shellWord(key)}=***` : shellWord(`${key}=${value}`)}`;
+  });
+  return ['rivet', command, ...words.map(shellWord), ...flags].join(' ');
 }
 
 export function shellWord(text: string): string {

@@ -5,7 +5,7 @@ import { redact } from '../../errors/redact.ts';
 import { RivetError } from '../../errors/rivet-error.ts';
 import type { Log } from '../../log/log.ts';
 import type { Seal } from '../../plan/seal.ts';
-import { type ExportUnit, shellWord } from '../../plan/unit.ts';
+import { commandLine, type ExportUnit } from '../../plan/unit.ts';
 import { parseArtifact, type ResolvedPlan } from '../plan/artifact.ts';
 import { openProject, type Project, type ProjectOptions, selectExports } from '../project.ts';
 
@@ -35,11 +35,10 @@ export async function openPlan(
     },
     { text: JSON.stringify(config) },
   );
-  const paramWords = Object.entries(params).flatMap(([key, value]) => ['-p', `${key}=${value}`]);
   const seal: Seal = {
     planId: artifact.plan_id,
     createdAt: artifact.created_at,
-    command: `rivet apply ${[resolve(file), ...paramWords].map(shellWord).join(' ')}`,
+    command: commandLine('apply', [resolve(file)], project.config.source, params),
     estimate: { rows: estimate.rows, rowBytes: estimate.row_bytes },
     source,
     date,
