@@ -1,6 +1,6 @@
 import { Claim } from '../dataset/claim.ts';
 import { isNewcomer, likelyPredecessors, namesakesOf } from '../dataset/namesakes.ts';
-import { takeOver } from '../dataset/take-over.ts';
+import { offerProgress, takeOver } from '../dataset/take-over.ts';
 import { RivetError } from '../errors/rivet-error.ts';
 import { shellWord, targetOf } from '../plan/unit.ts';
 import { cursorText } from '../state/progress.ts';
@@ -27,4 +27,17 @@ export async function acceptSource({ unit, claim, recovered }: Claimed, from?: s
     takeOver(claim, recovered.progress, former),
   );
   return `The ${cursor ? `cursor ${cursorText(cursor)}` : 'progress'} of ${owner.source} now belongs to ${own.source}.`;
+}
+
+/**
+ * Before a reset: a key that only differs by having an id or none names this same database, so its cursor must not be
+ * followed in silence if the config goes back to it. Two ids may be two sources.
+ */
+export async function retireFormerKeys({ unit, claim, recovered }: Claimed): Promise<void> {
+  const { owner: own, context } = claim;
+  if (!isNewcomer(claim, recovered.progress)) return;
+  for (const { owner } of await namesakesOf(claim)) {
+    if (owner.source !== own.address && owner.address !== own.source) continue;
+    await Claim.hold({ ...targetOf(unit, new Date()), owner }, context, offerProgress);
+  }
 }

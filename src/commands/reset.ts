@@ -4,6 +4,7 @@ import { followsCursor } from '../plan/method.ts';
 import { commandFor, type ExportUnit } from '../plan/unit.ts';
 import { type Checkpoint, endCheckpoint, readCheckpoint } from '../state/checkpoints.ts';
 import type { StateDatabase } from '../state/database.ts';
+import { retireFormerKeys } from './accept-source.ts';
 import { type Claimed, changeEach, replaceProgress, type StateChange } from './change-state.ts';
 import { openProject, type ProjectOptions } from './project.ts';
 import { storedUnits } from './state-units.ts';
@@ -23,6 +24,7 @@ export async function resetProgress(options: ProjectOptions & { export: string }
       );
     }
     if (!recovered.progress?.identity && !followsCursor(unit.settings.strategy)) return abandoned;
+    await retireFormerKeys(claimed);
     await replaceProgress(claimed, 'reset', { identity: null, cursor: null });
     return 'The cursor is dropped. The next run exports every row again, beside the parts that are there.';
   });

@@ -6,6 +6,7 @@ import { listPartitions } from '../extract/run-partitions.ts';
 import { orderText } from '../plan/identity.ts';
 import { followsCursor } from '../plan/method.ts';
 import { commandFor, type ExportUnit, hasPartitionUnits } from '../plan/unit.ts';
+import { isNamesake } from '../state/owner.ts';
 import { cursorText, type Identity, isHandedOver } from '../state/progress.ts';
 import { type Claimed, changeEach, presentIdentity, replaceProgress, type StateChange } from './change-state.ts';
 import { openProject, type Project, type ProjectOptions, selectExports } from './project.ts';
@@ -44,15 +45,20 @@ async function restoreFromLogs(claimed: Claimed): Promise<string | undefined> {
 }
 
 async function restoreFromManifests(claimed: Claimed, project: Project): Promise<string> {
-  const manifest = await newestWithCursor(claimed.claim);
+  const { claim, unit } = claimed;
+  if (claim.datasets.some(({ log }) => log.writers.some(({ owner }) => isNamesake(owner, claim.owner)))) {
+    const accept = commandFor('state accept', unit);
+    return `The commit log holds no cursor of ${claim.owner.source}. To take over another source's, run \`${accept}\`.`;
+  }
+  const manifest = await newestWithCursor(claim);
   const { cursor_high: high, cursor_column: column } = manifest?.source.extraction ?? {};
   if (!manifest || high === undefined) return 'The destination holds no cursor.';
-  const identity = await presentIdentity(claimed.unit, project);
+  const identity = await presentIdentity(unit, project);
   if (column !== undefined && !namesOrder(column, identity)) {
     throw new RivetError(
       'STATE_CURSOR_OWNER_MISMATCH',
       `${manifest.run_id} followed ${column}, and the export now follows ${orderText(identity.order)}. Undo that ` +
-        `change, or export everything again after \`${commandFor('state reset', claimed.unit)}\`.`,
+        `change, or export everything again after \`${commandFor('state reset', unit)}\`.`,
     );
   }
   await replaceProgress(claimed, 'restore', {

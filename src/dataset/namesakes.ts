@@ -2,10 +2,11 @@
 // same one. Only the address that a key last stood for can tell the two apart.
 import { isIdKey } from '../config/endpoint.ts';
 import { readCheckpoint } from '../state/checkpoints.ts';
-import { addressOf, type Owner, sameOwner } from '../state/owner.ts';
+import { addressOf, isNamesake, type Owner, sameOwner } from '../state/owner.ts';
 import { isHandedOver, type Progress, readProgress } from '../state/progress.ts';
 import { sourcesWithProgress } from '../state/source-keys.ts';
 import type { LogRecord } from './commit-log.ts';
+import type { Dataset } from './dataset.ts';
 import type { Prefixes } from './prefixes.ts';
 
 /** The same export name under another source key, with a cursor or an unfinished run. */
@@ -22,7 +23,8 @@ export function isNewcomer(prefixes: Prefixes, progress: Progress | null): boole
 
 export async function namesakesOf(prefixes: Prefixes): Promise<Namesake[]> {
   const { owner: own, location, context } = prefixes;
-  const records = await latestRecords(prefixes);
+  const latest = await latestRecords(prefixes.datasets, (owner) => isNamesake(owner, own));
+  const records = new Map(latest.map((record) => [record.owner.source, record]));
   const sources = new Set([...records.keys(), ...(await sourcesWithProgress(context.state, own.export))]);
   sources.delete(own.source);
   const namesakes: Namesake[] = [];
@@ -53,13 +55,16 @@ export function likelyPredecessors(own: Owner, namesakes: readonly Namesake[]): 
   );
 }
 
-/** By source key. Prefixes are opened newest first. */
-async function latestRecords({ owner: own, datasets }: Prefixes): Promise<Map<string, LogRecord>> {
-  const records = new Map<string, LogRecord>();
+/** The last record of each chosen writer. Prefixes are opened newest first. */
+export async function latestRecords(
+  datasets: readonly Dataset[],
+  isChosen: (owner: Owner) => boolean,
+): Promise<LogRecord[]> {
+  const records: LogRecord[] = [];
   for (const { log } of datasets) {
     for (const { owner, number } of log.writers) {
-      if (owner.export !== own.export || sameOwner(owner, own) || records.has(owner.source)) continue;
-      records.set(owner.source, await log.read(number));
+      if (!isChosen(owner) || records.some((record) => sameOwner(record.owner, owner))) continue;
+      records.push(await log.read(number));
     }
   }
   return records;

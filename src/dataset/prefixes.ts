@@ -40,6 +40,11 @@ export class Prefixes {
     return [...this.opened.values()];
   }
 
+  /** Those of them that the config names, on whichever day. */
+  get configuredDatasets(): Dataset[] {
+    return this.datasets.filter(({ location }) => location.template === this.location.template);
+  }
+
   async open(location: Location, hint = 0): Promise<Dataset> {
     const key = destinationKey(location.destination);
     const { directory, log } = this.context;

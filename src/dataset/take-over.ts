@@ -1,16 +1,16 @@
 import { type Progress, saveProgress } from '../state/progress.ts';
 import { moveHistory } from '../state/source-keys.ts';
 import type { Claim } from './claim.ts';
-import { newRunId } from './names.ts';
+import { newNonce, newRunId } from './names.ts';
+import type { Position } from './position.ts';
 import { recover, tolerateIfForsaken } from './recovery.ts';
 
 /**
- * Moves all that `former` has reached to `heir`, whose own progress is `present`. In each log the heir's record comes
- * first, so a crash in between loses no cursor.
+ * Moves all that `former` has reached to `heir`, whose own progress is `present`. It is offered, taken, and
+ * only then given up, so a crash in between neither loses the cursor nor leaves two keys free to follow it.
  */
 export async function takeOver(heir: Claim, present: Progress | null, former: Claim): Promise<Progress> {
-  const { progress: reached, recordedAt } = await recover(former);
-  if (recordedAt) await tolerateIfForsaken(former, recordedAt, () => former.open(recordedAt));
+  const { progress: reached, recordedAt } = await offerProgress(former);
   const sequence = Math.max(reached?.sequence ?? 0, present?.sequence ?? 0) + 1;
   const none = {
     sequence,
@@ -19,7 +19,7 @@ export async function takeOver(heir: Claim, present: Progress | null, former: Cl
     binding: false,
     run_id: newRunId(heir.owner.export, new Date()),
   };
-  const progress = reached?.identity ? { ...reached, sequence } : none;
+  const progress = reached?.identity ? { ...reached, sequence, offered: undefined } : none;
   const handedOver = { ...none, binding: true };
 
   for (const dataset of former.datasets) {
@@ -38,4 +38,17 @@ export async function takeOver(heir: Claim, present: Progress | null, former: Cl
     saveProgress(former.owner, handedOver, location),
   ]);
   return progress;
+}
+
+/** Keeps the cursor, but makes the next run under this key look first whether another key has gone on without it. */
+export async function offerProgress(former: Claim): Promise<Position> {
+  const { progress, recordedAt } = await recover(former);
+  if (!progress || !recordedAt) return { progress };
+  await tolerateIfForsaken(former, recordedAt, () => former.open(recordedAt));
+  const offered = { ...progress, offered: true };
+  for (const dataset of former.datasets) {
+    if (!dataset.log.latest) continue;
+    await tolerateIfForsaken(former, dataset.location, () => dataset.setProgress('accept', newNonce(), offered));
+  }
+  return { progress, recordedAt };
 }

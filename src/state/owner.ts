@@ -19,6 +19,10 @@ export function sameOwner(a: Owner, b: Owner): boolean {
   return a.export === b.export && a.source === b.source;
 }
 
+export function isNamesake(a: Owner, b: Owner): boolean {
+  return a.export === b.export && a.source !== b.source;
+}
+
 export function addressOf({ source, address = source }: Owner): string {
   return address;
 }

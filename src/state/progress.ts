@@ -27,6 +27,8 @@ export interface Progress {
   /** False for the high-water mark of a plain keyset run, which a later run may use but need not honour. */
   binding: boolean;
   run_id: string;
+  /** In the log only: another source key may have gone on from here. */
+  offered?: boolean;
 }
 
 export interface StoredProgress {
@@ -57,6 +59,12 @@ export async function listProgress(state: StateDatabase): Promise<StoredProgress
   return (await state.query<ProgressRow>(['SELECT * FROM rivet_progress ORDER BY export_name, source'])).map(fromRow);
 }
 
+/** Of a source's exports whose names start with `stem`. */
+export async function listProgressNamed(state: StateDatabase, stem: string, source: string): Promise<StoredProgress[]> {
+  const sql = 'SELECT * FROM rivet_progress WHERE SUBSTR(export_name, 1, LENGTH(CAST(? AS TEXT))) = ? AND source = ?';
+  return (await state.query<ProgressRow>([sql, stem, stem, source])).map(fromRow);
+}
+
 /** Leaves newer progress in place, so a writer that was paused cannot move it back. */
 export function saveProgress(owner: Owner, progress: Progress, location: Location): Statement {
   return [
@@ -79,9 +87,9 @@ export function saveProgress(owner: Owner, progress: Progress, location: Locatio
   ];
 }
 
-/** What `state accept` leaves under a source key whose progress has gone to another: no position, yet binding. */
-export function isHandedOver({ identity, binding }: Progress): boolean {
-  return identity === null && binding;
+/** Whether another source key has the progress now, or may have. A finished `state accept` leaves no position, yet binds. */
+export function isHandedOver({ identity, binding, offered = false }: Progress): boolean {
+  return offered || (identity === null && binding);
 }
 
 /** A cursor as manifests, messages and `state show` print it. */

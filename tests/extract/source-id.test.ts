@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { crashAt } from '../crash/faulty-build.ts';
+import { crashAt, runFaulty } from '../crash/faulty-build.ts';
 import { globbedParts, upTo } from '../harness/delivered.ts';
 import { TcpProxy } from '../harness/proxy.ts';
 import { databaseAt, postgresDatabase } from '../stand/postgres.ts';
@@ -96,4 +96,39 @@ describe('H-083: sources that share an export name, a state and a prefix', () =>
     await scene.follow(await refusal(named(scene.connectTo(await otherDatabase(60)), 'north')), 'state reset');
     await scene.delivers(upTo(90));
   });
+});
+
+describe('the cursor of a former key is not followed in silence', () => {
+  test.for([1, 2, 3])('after `state accept` was killed before its record %i', async (nth) => {
+    const scene = await Scene.of(incremental);
+    await scene.runOk();
+    const args = ['state', 'accept', '-c', 'rivet.yaml'];
+    await runFaulty(named(scene, 'shop'), { way: 'death', pattern: '^create', nth }, { args });
+    expect((await scene.state('accept')).code).toBe(0);
+    await scene.insert(31);
+    await scene.delivers(upTo(31));
+    await scene.follow(await refusal(named(scene, undefined)), 'state accept');
+    await scene.delivers(upTo(31));
+  });
+
+  test.for([
+    [undefined, 'shop'],
+    ['shop', undefined],
+  ])('after the id went from %s to %s with a reset', async ([former, present]) => {
+    const scene = named(await Scene.of(incremental), former);
+    await scene.runOk();
+    await scene.db.query('TRUNCATE t');
+    await scene.insert(31);
+    await scene.follow(await refusal(named(scene, present)), 'state reset');
+    await scene.delivers(upTo(31));
+    await scene.follow(await refusal(named(scene, former)), 'state accept');
+    await scene.delivers(upTo(31));
+  });
+});
+
+test("`state restore` does not give a source the cursor in another source's manifest", async () => {
+  const scene = named(await Scene.of(incremental, `${thirtyRows} UPDATE t SET id = id + 30`), 'east');
+  await scene.runOk();
+  expect((await named(scene.connectTo(await otherDatabase(0)), 'west').state('restore')).code).toBe(0);
+  await scene.delivers(upTo(60));
 });
