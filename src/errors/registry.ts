@@ -112,6 +112,8 @@ export const registry = {
   STATE_SCHEMA_NEWER: ['refusal', 'Upgrade rivet-ts to the version that wrote this state.'],
   STATE_FOREIGN: ['refusal', 'Move that state away or use another, then run `rivet state restore`.'],
   STATE_SOURCE_MISMATCH: ['refusal', 'Restore `source.id`, or run `rivet state accept` or `rivet state reset`.'],
+  STATE_EXPORT_RENAMED: ['refusal', 'Restore the name, choose another prefix, or run `rivet state reset`.'],
+  STATE_PARTITIONING_CHANGED: ['refusal', 'Restore the partition keys, or run `rivet state reset`.'],
   STATE_CURSOR_OWNER_MISMATCH: ['refusal', 'Restore the cursor column, or run `rivet state reset`.'],
   STATE_CURSOR_STREAM_MISMATCH: ['refusal', 'Undo the edit, or run `rivet state accept` or `rivet state reset`.'],
   STATE_CURSOR_DESTINATION_MISMATCH: ['refusal', 'Restore the destination and format, or run `rivet state reset`.'],

@@ -1,5 +1,5 @@
 import type { Claim } from '../dataset/claim.ts';
-import { type Manifest, readManifest } from '../dataset/manifest.ts';
+import { readManifest } from '../dataset/manifest.ts';
 import { markerPath } from '../dataset/names.ts';
 import type { Recovered } from '../dataset/recovery.ts';
 import { RivetError } from '../errors/rivet-error.ts';
@@ -21,7 +21,13 @@ export async function admit(run: Candidate): Promise<void> {
     );
   }
   const unlogged = dataset.log.tail ? undefined : await readManifest(dataset.store);
-  if (unlogged) checkUnloggedManifest(run, unlogged);
+  if (unlogged?.mode === 'cdc') {
+    throw new RivetError(
+      'DEST_PREFIX_MODE_MISMATCH',
+      `${dataset.store.uri} holds a change-capture export. Give this batch export a prefix of its own.`,
+    );
+  }
+  if (followsCursor(unit.settings.strategy) && !run.recovered.progress) await checkUnloggedCursor(run);
   if (!followsCursor(unit.settings.strategy) && !resumed && (await dataset.store.stat(markerPath))) {
     run.log(
       'warn',
@@ -56,19 +62,16 @@ export async function nothingToResume(claim: Claim, recovered: Recovered): Promi
 }
 
 /** A manifest with no commit log behind it is another program's, or all that is left of ours. */
-function checkUnloggedManifest({ dataset, unit, recovered }: Candidate, manifest: Manifest): void {
-  if (manifest.mode === 'cdc') {
+async function checkUnloggedCursor({ claim, unit }: Candidate): Promise<void> {
+  for (const { store, log } of claim.configuredDatasets) {
+    const manifest = log.tail ? undefined : await readManifest(store);
+    const reached = manifest?.export_name === unit.name ? manifest.source?.extraction?.cursor_high : undefined;
+    if (reached === undefined) continue;
     throw new RivetError(
-      'DEST_PREFIX_MODE_MISMATCH',
-      `${dataset.store.uri} holds a change-capture export. Give this batch export a prefix of its own.`,
+      'STATE_FOREIGN',
+      `${store.uri} already holds '${unit.name}' up to ${reached}, but the state has no cursor for it, so ` +
+        `this run would repeat those rows. Continue from there after \`${commandFor('state restore', unit)}\`, ` +
+        `or export everything again after \`${commandFor('state reset', unit)}\`.`,
     );
   }
-  const reached = manifest.export_name === unit.name ? manifest.source?.extraction?.cursor_high : undefined;
-  if (reached === undefined || recovered.progress || !followsCursor(unit.settings.strategy)) return;
-  throw new RivetError(
-    'STATE_FOREIGN',
-    `${dataset.store.uri} already holds '${unit.name}' up to ${reached}, but the state has no cursor for it, so ` +
-      `this run would repeat those rows. Continue from there after \`${commandFor('state restore', unit)}\`, ` +
-      `or export everything again after \`${commandFor('state reset', unit)}\`.`,
-  );
 }

@@ -4,6 +4,7 @@ import type { Survey } from '../plan/survey.ts';
 import { type ExportUnit, targetOf } from '../plan/unit.ts';
 import type { Source } from '../sources/source.ts';
 import { admit, runToResume } from './admit.ts';
+import { admitPartitioning } from './admit-partitioning.ts';
 import { openOutput } from './output.ts';
 import type { RunContext } from './run.ts';
 import { vet } from './vet.ts';
@@ -18,6 +19,7 @@ export async function rehearse(
   const now = new Date();
   const prefixes = new Prefixes(targetOf(unit, now), { ...context, directory: unit.config.directory });
   try {
+    await admitPartitioning(unit, prefixes);
     const recovered = await foresee(prefixes);
     const dataset = await prefixes.open(prefixes.location);
     const run = { ...context, unit, claim: prefixes, recovered, resumed: runToResume(recovered), dataset, outcome: {} };

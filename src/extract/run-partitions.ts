@@ -4,6 +4,7 @@ import { listBuckets, type Partitioning } from '../plan/buckets.ts';
 import { describeExport } from '../plan/describe-export.ts';
 import { type ExportUnit, partitionUnit, targetOf } from '../plan/unit.ts';
 import { readNotes, saveNotes } from '../state/notes.ts';
+import { admitPartitioning } from './admit-partitioning.ts';
 import { Connection } from './connection.ts';
 import { endRetries, isRecent } from './delivered-already.ts';
 import { causeOf } from './interruption.ts';
@@ -26,6 +27,7 @@ export async function runPartitions(
   const log = exportLog(parent.name, context.log);
   const reports: RunReport[] = [];
   const runEach = async (claim: Claim): Promise<void> => {
+    await admitPartitioning(parent, claim);
     const { familyRun, noteActivity } = await joinFamilyRun(claim, flags);
     for (const unit of await listPartitions({ ...parent, familyRun }, partitioning, context)) {
       signal.throwIfAborted();

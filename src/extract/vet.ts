@@ -9,6 +9,7 @@ import type { Shape, Source } from '../sources/source.ts';
 import type { CheckpointTerms } from '../state/checkpoints.ts';
 import { type Notes, readNotes } from '../state/notes.ts';
 import { cursorText, type Identity, type Progress } from '../state/progress.ts';
+import { admitStart } from './admit-start.ts';
 import { enforceSchema, schemaChange, schemaOf } from './drift.ts';
 import { checkQualityColumns } from './quality.ts';
 import type { Candidate } from './run.ts';
@@ -38,6 +39,7 @@ export async function vet(
     ? progressToContinue(run.recovered.progress, identity, unit)
     : undefined;
   if (from) await checkCursor(run, source, shape, identity, from);
+  else if (followsCursor(settings.strategy)) await admitStart(run, identity);
   const notes = await readNotes(run.state, run.claim.owner);
   checkColumns(run, fields, notes);
   return { fields, identity, terms, from, notes };

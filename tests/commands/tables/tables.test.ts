@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { expectError } from '../../extract/scene.ts';
 import { TcpProxy } from '../../harness/proxy.ts';
@@ -189,6 +190,26 @@ test('doctor, check, plan and apply see each table with its own settings', async
   expect(await project.ids()).toEqual([1, 2, 3]);
   const applied = await project.rivet(['apply', 'rivet.yaml', '--json']);
   expect(JSON.parse(applied.stdout)).toMatchObject({ success_count: 3, total_rows: 2 });
+});
+
+test('`state accept` and `state restore` take every table of a group, and a renamed one is refused', async () => {
+  const { url, query } = await seeded(twoTables);
+  const source = { type: 'postgres', url, id: 'old' };
+  const project = new SchemaProject(source, incremental);
+  await project.runOk();
+  source.id = 'new';
+  project.select(incremental);
+  expectError(await project.run(), 5, 'STATE_SOURCE_MISMATCH');
+  await project.command('state accept -e shop');
+  for (const file of project.files().filter((name) => name.startsWith('.rivet_state'))) rmSync(project.path(file));
+  await project.command('state restore -e shop');
+  const cursors = JSON.parse((await project.command('state show --json')).stdout);
+  expect(cursors).toMatchObject([{ last_cursor_value: '1' }, { last_cursor_value: '2' }]);
+  await query('INSERT INTO a VALUES (3)');
+  await project.runOk();
+  project.select({ ...incremental, name: 'shop_{table}' });
+  expectError(await project.run(), 5, 'STATE_EXPORT_RENAMED');
+  expect(await project.ids()).toEqual([1, 2, 3]);
 });
 
 test('a shared state remembers the tables too', async () => {
