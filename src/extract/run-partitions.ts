@@ -2,8 +2,10 @@ import { Claim } from '../dataset/claim.ts';
 import { RivetError } from '../errors/rivet-error.ts';
 import { listBuckets, type Partitioning } from '../plan/buckets.ts';
 import { describeExport } from '../plan/describe-export.ts';
+import { followsCursor } from '../plan/method.ts';
 import { type ExportUnit, partitionUnit, targetOf } from '../plan/unit.ts';
-import { readNotes, saveNotes } from '../state/notes.ts';
+import { namesakeNotes, readNotes, saveNotes } from '../state/notes.ts';
+import { addressOf } from '../state/owner.ts';
 import { admitPartitioning } from './admit-partitioning.ts';
 import { Connection } from './connection.ts';
 import { endRetries, isRecent } from './delivered-already.ts';
@@ -28,6 +30,7 @@ export async function runPartitions(
   const reports: RunReport[] = [];
   const runEach = async (claim: Claim): Promise<void> => {
     await admitPartitioning(parent, claim);
+    if (!followsCursor(parent.settings.strategy)) await refuseBesideFormerKey(claim);
     const { familyRun, noteActivity } = await joinFamilyRun(claim, flags);
     for (const unit of await listPartitions({ ...parent, familyRun }, partitioning, context)) {
       signal.throwIfAborted();
@@ -48,9 +51,11 @@ export async function runPartitions(
 
 /** Continues the unfinished run of the partitions if this one is its retry, and otherwise notes a new one. */
 async function joinFamilyRun(
-  { owner, nonce, context: { state } }: Claim,
+  claim: Claim,
   { resume, force }: RunFlags,
 ): Promise<{ familyRun: string; noteActivity(): Promise<void> }> {
+  const { owner, nonce } = claim;
+  const { state } = claim.context;
   const { partitions: unfinished } = await readNotes(state, owner);
   if (resume && !force && !unfinished) {
     const message = 'There is no unfinished run to resume. Run without --resume, or add --force.';
@@ -59,9 +64,27 @@ async function joinFamilyRun(
   const isRetry = unfinished && (resume || isRecent(unfinished.activeAt));
   const familyRun = isRetry ? unfinished.familyRun : nonce;
   const noteActivity = (): Promise<void> =>
-    state.write(saveNotes(owner, { partitions: { familyRun, activeAt: new Date().toISOString() } }));
+    state.write(
+      saveNotes(owner, { partitions: { familyRun, activeAt: new Date().toISOString(), route: routeOf(claim) } }),
+    );
   if (!isRetry) await noteActivity();
   return { familyRun, noteActivity };
+}
+
+/** A retry knows the delivered periods by their commits, which belong to the source key that made them. */
+async function refuseBesideFormerKey(claim: Claim): Promise<void> {
+  const others = await namesakeNotes(claim.context.state, claim.owner, 'partitions');
+  const former = others.find(({ note }) => note.route === routeOf(claim) && isRecent(note.activeAt));
+  if (!former) return;
+  throw new RivetError(
+    'STATE_INTERRUPTED_RUN_OWNER_MISMATCH',
+    `'${claim.owner.export}' has an unfinished run under the source ${former.source}, and this one would repeat the ` +
+      'periods that it delivered. Undo the change of `source.id`, and finish that run first.',
+  );
+}
+
+function routeOf({ owner, location }: Claim): string {
+  return `${addressOf(owner)} to ${location.template}`;
 }
 
 export function listPartitions(

@@ -12,8 +12,8 @@ export interface Notes {
   unsettled?: { identity: string; bound: string[]; transactions: { id: string; description: string }[] };
   /** The nonce of a commit whose run died, until a retry has reported it. */
   unreported?: string;
-  /** A run of a partitioned export that has not delivered all of its partitions. */
-  partitions?: { familyRun: string; activeAt: string };
+  /** A run of a partitioned export that has not delivered all of its partitions. `route` is from where to where. */
+  partitions?: { familyRun: string; activeAt: string; route: string };
   /** Of an export that `tables` gave: the table. */
   table?: KnownTable;
 }
@@ -30,6 +30,20 @@ export async function readNotes(state: StateDatabase, owner: Owner): Promise<Not
     ...ownerValues(owner),
   ]);
   return Object.fromEntries(rows.map((row) => [row.topic, JSON.parse(row.content)]));
+}
+
+/** The notes on one topic that an export of this name has under other source keys. */
+export async function namesakeNotes<Topic extends keyof Notes>(
+  state: StateDatabase,
+  owner: Owner,
+  topic: Topic,
+): Promise<{ source: string; note: NonNullable<Notes[Topic]> }[]> {
+  const rows = await state.query<{ source: string; content: string }>([
+    'SELECT source, content FROM rivet_note WHERE export_name = ? AND source <> ? AND topic = ?',
+    ...ownerValues(owner),
+    topic,
+  ]);
+  return rows.map(({ source, content }) => ({ source, note: JSON.parse(content) }));
 }
 
 export function saveNotes(owner: Owner, notes: Notes): Statement[] {

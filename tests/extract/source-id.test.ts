@@ -75,6 +75,14 @@ test('an unfinished run is finished under the id, with the parts that it had rec
   expect(globbedParts(scene.path('out'))).toEqual(expect.arrayContaining(kept));
 });
 
+test('the periods that an unfinished run had delivered are not repeated under an id', async () => {
+  const scene = await Scene.of({ partition_by: 'at', destination: { type: 'local', path: 'out/{partition}' } });
+  await crashAt(scene, '^publish', 3);
+  await named(scene, 'shop').refuses(5, 'STATE_INTERRUPTED_RUN_OWNER_MISMATCH');
+  await named(scene, undefined).delivers(upTo(30));
+  await named(scene, 'shop').runOk();
+});
+
 describe('H-083: sources that share an export name, a state and a prefix', () => {
   test('keep a cursor each under their ids', async () => {
     const scene = named(await Scene.of(incremental), 'east');
