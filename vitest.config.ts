@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { configDefaults, defineConfig } from 'vitest/config';
 
 export default defineConfig(({ mode }) => ({
@@ -7,8 +8,8 @@ export default defineConfig(({ mode }) => ({
     env: mode === 'full' ? { RIVET_TEST_FULL: '1' } : {},
     globalSetup: ['tests/stand/global-setup.ts'],
     runner: 'tests/stand/skipping-runner.ts',
-    // Tests mostly wait for child processes and servers, so one worker per core is not too many.
-    maxWorkers: '100%',
+    // Tests often wait, for a throttle, a lease or a server, so there is one worker more than there are cores.
+    maxWorkers: availableParallelism() + 1,
     // These only end a hang, and the first use of a server may have to install it.
     testTimeout: 180_000,
     hookTimeout: 300_000,

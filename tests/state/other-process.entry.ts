@@ -1,11 +1,13 @@
 // The program behind `otherProcess`: it opens a state, takes a lease if asked, answers, and stays until it is ended.
 import { closeSync, openSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { devNull } from 'node:os';
-// Loaded while this process may still read the checkout.
-import 'libsql';
 import type { RivetError } from '../../src/errors/rivet-error.ts';
 import { openState } from '../../src/state/open-state.ts';
 import type { Answer, Errand } from './other-process.ts';
+
+// Loaded while this process may still read the checkout.
+createRequire(import.meta.url)('libsql');
 
 const NOBODY = 65534;
 /** A connection that is collected gives up its locks. */

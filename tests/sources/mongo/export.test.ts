@@ -122,12 +122,15 @@ test('R-22 killed after each page and resumed, _id values of four types arrive o
   await database.db.collection('items').updateMany({}, { $set: { padding: 'x'.repeat(padding) } });
   const [proxy, url] = await proxied(database);
   const project = projectFor(url, { page_size: 1, resume: true });
+  const recordedPages = async (): Promise<number> =>
+    JSON.parse((await project.rivet(['state', 'chunks', '-c', 'rivet.yaml', '-e', 'items', '--json'])).stdout).tasks
+      .length;
   for (let pages = 1; pages < ids.length; pages++) {
     // One page passes whole, and the next stalls halfway.
     const stalled = proxy.stallAfter(padding * 1.5);
     const { child, ended } = project.spawn(['run', '-c', 'rivet.yaml']);
     await Promise.race([stalled, ended.then(({ stderr }) => expect.unreachable(stderr))]);
-    while ((await duckdb(`FROM glob('${project.path('out/*.parquet')}')`)).length < pages) await sleep(20);
+    while ((await recordedPages()) < pages) await sleep(20);
     child.kill('SIGKILL');
     await ended;
     proxy.dropAll();
